@@ -1,0 +1,1 @@
+//! zoo.cfg, myid and -D flags, parsed once into typed values.

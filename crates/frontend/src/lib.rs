@@ -1,0 +1,1 @@
+//! Zookery's client port: handshake, reply order, watches and four-letter words.

@@ -1,0 +1,1 @@
+//! Zookery's gRPC transport between members.

@@ -1,0 +1,1 @@
+//! One member of a Zookery ensemble: the tree, kept in step by Raft.

@@ -1,0 +1,1 @@
+//! Zookery's Raft storage: log segments, metadata and snapshot files.

@@ -1,0 +1,1 @@
+//! Zookery's deterministic state machine: znodes, sessions, ACLs and quotas.

@@ -1,0 +1,1 @@
+//! ZooKeeper's records, opcodes and errors, to and from bytes.

@@ -1,0 +1,1 @@
+//! A coordination service on Raft that replaces Apache ZooKeeper.
