@@ -1,1 +1,28 @@
-//! zoo.cfg, myid and -D flags, parsed once into typed values.
+//! zoo.cfg, myid and `-D` flags, parsed once into typed values.
+//!
+//! Invariant: a [`Config`] that loads can be acted on without further checks of its values, and it
+//! drops no protection that the operator asked for. Anything else is an [`Error`] that names the place
+//! and the cure. Loading writes nothing and resolves no name, and no secret is ever printed.
+
+mod address;
+mod config;
+mod data_dir;
+mod dynamic;
+mod environment;
+mod error;
+mod members;
+mod properties;
+mod secret;
+mod server;
+mod setting;
+mod settings;
+mod unsupported;
+mod whitelist;
+
+pub use address::Address;
+pub use config::Config;
+pub use environment::Environment;
+pub use error::Error;
+pub use secret::{PeerAuth, Secret};
+pub use server::{ParseServerError, Server};
+pub use whitelist::Whitelist;
