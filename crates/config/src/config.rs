@@ -155,7 +155,12 @@ fn positive(number: Option<i64>) -> Option<i64> {
 }
 
 fn take_directories(settings: &mut Settings, source: &str) -> Result<(PathBuf, PathBuf), Error> {
-    let missing = || Error::new(format!("{source}: dataDir is not set"), "add a line such as dataDir=/var/lib/zookery");
+    let missing = || {
+        Error::new(
+            format!("{source}: dataDir is not set"),
+            "add a line such as dataDir=/var/lib/zookery; the case of a key matters",
+        )
+    };
     let data_dir = settings.take("dataDir").ok_or_else(missing)?.path()?;
     let data_log_dir = settings.take("dataLogDir").map_or_else(|| Ok(data_dir.clone()), |setting| setting.path())?;
     refuse_zookeeper_data("dataDir", &data_dir)?;

@@ -55,6 +55,10 @@ impl Setting {
                 self.error("holds a control character", "a backslash starts an escape here; use forward slashes")
             );
         }
+        // Taken literally, this would put the data below the working directory.
+        if self.value.starts_with(['"', '\'']) {
+            return Err(self.error("quotes would be part of the path", "remove the quotes; spaces need none"));
+        }
         Ok(PathBuf::from(&self.value))
     }
 
