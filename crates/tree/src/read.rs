@@ -1,0 +1,90 @@
+//! Looking at the tree.
+
+use bytes::Bytes;
+use zookery_wire::{Acl, ErrorCode, Stat, perms};
+
+use crate::node::NodeId;
+use crate::znodes::Znodes;
+use crate::{Caller, Tree, acl};
+
+#[derive(Clone, Copy)]
+pub struct Znode<'a> {
+    znodes: &'a Znodes,
+    id: NodeId,
+}
+
+impl Tree {
+    /// Finds a node for the server's own use, with no ACL check.
+    #[inline]
+    pub fn peek(&self, path: &str) -> Option<Znode<'_>> {
+        self.znodes.find(path).map(|id| Znode { znodes: &self.znodes, id })
+    }
+
+    /// Finds a node that the caller may read. Reads do not validate paths: a bad one is just missing.
+    #[inline]
+    pub fn read(&self, path: &str, caller: &Caller) -> Result<Znode<'_>, ErrorCode> {
+        let znode = self.peek(path).ok_or(ErrorCode::NoNode)?;
+        znode.check(perms::READ, caller)?;
+        Ok(znode)
+    }
+
+    pub fn read_acl(&self, path: &str, caller: &Caller) -> Result<(Vec<Acl<'static>>, Stat), ErrorCode> {
+        let znode = self.peek(path).ok_or(ErrorCode::NoNode)?;
+        znode.check(perms::READ | perms::ADMIN, caller)?;
+        let entries = &self.znodes.acl_of(znode.id).entries;
+        let shown = match znode.check(perms::ADMIN, caller) {
+            Ok(()) => entries.to_vec(),
+            Err(_) => entries.iter().map(acl::masked).collect(),
+        };
+        Ok((shown, znode.stat()))
+    }
+
+    /// The paths of a session's ephemerals, in no order.
+    pub fn ephemerals(&self, session: i64) -> impl Iterator<Item = String> {
+        self.znodes.ephemerals_of(session).map(|id| self.znodes.path_of(id))
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.znodes.len()
+    }
+
+    pub fn ephemeral_count(&self) -> usize {
+        self.znodes.ephemeral_count()
+    }
+
+    /// The lengths of all paths and data.
+    pub fn data_size(&self) -> u64 {
+        self.znodes.total_bytes()
+    }
+}
+
+impl<'a> Znode<'a> {
+    #[inline]
+    pub fn check(self, perm: i32, caller: &Caller) -> Result<(), ErrorCode> {
+        caller.check(perm, self.znodes.acl_of(self.id))
+    }
+
+    #[inline]
+    pub fn stat(self) -> Stat {
+        self.znodes.stat(self.id)
+    }
+
+    #[inline]
+    pub fn data(self) -> Option<&'a [u8]> {
+        self.znodes.get(self.id).content.data()
+    }
+
+    /// The data without a copy. It stays as it is when the node changes.
+    pub fn shared_data(self) -> Bytes {
+        self.znodes.get(self.id).content.shared_data()
+    }
+
+    /// The children's names in no order, as a list in wire form.
+    pub fn listing(self) -> &'a Bytes {
+        self.znodes.listing(self.id)
+    }
+
+    pub fn descendant_count(self) -> u64 {
+        self.znodes.descendant_count(self.id)
+    }
+}
