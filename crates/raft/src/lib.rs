@@ -22,9 +22,9 @@ openraft::declare_raft_types!(
 
 pub type Entry = alias::EntryOf<Types>;
 pub type Payload = alias::PayloadOf<Types>;
-pub type LogId = alias::LogIdOf<Types>;
-pub type LeaderId = alias::LeaderIdOf<Types>;
-pub type Vote = alias::VoteOf<Types>;
+pub type LeaderId = openraft::impls::leader_id_adv::LeaderId<u64, NodeId>;
+pub type LogId = openraft::LogId<LeaderId>;
+pub type Vote = openraft::Vote<LeaderId>;
 pub type Membership = alias::MembershipOf<Types>;
 pub type StoredMembership = alias::StoredMembershipOf<Types>;
 pub type SnapshotMeta = alias::SnapshotMetaOf<Types>;

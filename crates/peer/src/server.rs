@@ -1,0 +1,253 @@
+//! Answers other members' calls, by handing them to the member that runs here.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use openraft::Raft;
+use openraft::raft::AppendEntriesRequest;
+use openraft::storage::{RaftStateMachine, Snapshot};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, ReadBuf};
+use tonic::transport::Server;
+use tonic::transport::server::Connected;
+use tonic::{Request, Response, Status, Streaming};
+use zookery_raft::{SnapshotMeta, Types};
+
+use crate::network::screen;
+use crate::proto::peer_server::{Peer, PeerServer};
+use crate::proto::snapshot_part::Part;
+use crate::proto::{self, Empty, Enlistment, Greeting, Profile, Proposal, ReconfigReply, ReconfigRequest};
+use crate::{ENSEMBLE_HEADER, FRAME_BYTES, Link, MAX_MESSAGE_BYTES, NODE_HEADER, Target, WINDOW_BYTES};
+
+const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+
+/// How long a heartbeat's reply may wait for the log to be flushed.
+const HEARTBEAT_FLUSH_WAIT: Duration = Duration::from_millis(2);
+
+/// Why a member will not do what a peer asks.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
+
+impl Refusal {
+    pub fn new(why: impl ToString) -> Self {
+        Refusal(why.to_string())
+    }
+}
+
+fn refuse(why: impl ToString) -> Status {
+    Status::failed_precondition(why.to_string())
+}
+
+/// The member behind the peer port. Only `hello` and `enlist` are called without `admit` first.
+#[tonic::async_trait]
+pub trait Host: Send + Sync + 'static {
+    type Machine: RaftStateMachine<Types>;
+
+    /// The Raft node, if the call is meant for it.
+    fn admit(&self, target: Target) -> Result<Raft<Types, Self::Machine>, Refusal>;
+
+    async fn hello(&self, greeting: Greeting) -> Profile;
+
+    async fn enlist(&self, enlistment: Enlistment) -> Result<(), Refusal>;
+
+    /// Puts writes into the log, until one is refused or they end.
+    async fn propose(&self, proposals: BoxStream<'static, Proposal>) -> Result<(), Refusal>;
+
+    async fn barrier(&self, sessions: Vec<i64>) -> Result<u64, Refusal>;
+
+    async fn reconfig(&self, request: ReconfigRequest) -> Result<ReconfigReply, Refusal>;
+
+    async fn receive_snapshot(
+        &self,
+        meta: SnapshotMeta,
+        blocks: BoxStream<'static, io::Result<Bytes>>,
+    ) -> Result<<Self::Machine as RaftStateMachine<Types>>::SnapshotData, Refusal>;
+}
+
+/// Serves until the links end. A peer that is silent for three times `patience` is dropped.
+pub async fn serve(
+    links: BoxStream<'static, (Link, SocketAddr)>,
+    host: impl Host,
+    patience: Duration,
+) -> io::Result<()> {
+    let links = screen(links, expect_http2).map(|(link, _)| io::Result::Ok(Accepted(link)));
+    let service = PeerServer::new(Service(Arc::new(host))).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    Server::builder()
+        .http2_keepalive_interval(Some(patience))
+        .http2_keepalive_timeout(Some(patience * 2))
+        .initial_stream_window_size(WINDOW_BYTES)
+        .initial_connection_window_size(WINDOW_BYTES * 4)
+        .max_frame_size(FRAME_BYTES)
+        .serve_with_incoming(service, links)
+        .await
+        .map_err(io::Error::other)
+}
+
+/// The HTTP/2 server would wait for its preface without a limit, and drop junk without a word.
+async fn expect_http2(link: Link) -> io::Result<Link> {
+    let mut link = BufReader::with_capacity(HTTP2_PREFACE.len(), link);
+    match link.fill_buf().await? {
+        HTTP2_PREFACE => Ok(Box::new(link)),
+        [] => Err(io::ErrorKind::UnexpectedEof.into()),
+        [0x16, 3, ..] => Err(io::Error::other("it speaks TLS, but this member has no ZOOKERY_SECRET")),
+        other => Err(io::Error::other(format!("it is not a Zookery member: it sent \"{}\"", other.escape_ascii()))),
+    }
+}
+
+struct Service<H>(Arc<H>);
+
+type Reply<T> = Result<Response<T>, Status>;
+
+impl<H: Host> Service<H> {
+    fn admit<T>(&self, request: Request<T>) -> Result<(Raft<Types, H::Machine>, T), Status> {
+        let header = |name| request.metadata().get(name)?.to_str().ok()?.parse().ok();
+        let (ensemble, node) = header(ENSEMBLE_HEADER).zip(header(NODE_HEADER)).ok_or_else(|| refuse("no target"))?;
+        Ok((self.0.admit(Target { ensemble, node }).map_err(refuse)?, request.into_inner()))
+    }
+}
+
+/// Ends at the first error. The caller then sees its call end, and starts again.
+fn until_broken<T, U: TryFrom<T> + Send>(messages: Streaming<T>) -> impl stream::Stream<Item = U> + Send
+where
+    T: Send + 'static,
+{
+    messages.scan((), |(), message| std::future::ready(message.ok().and_then(|message| message.try_into().ok())))
+}
+
+#[tonic::async_trait]
+impl<H: Host> Peer for Service<H> {
+    type AppendStream = BoxStream<'static, Result<proto::AppendReply, Status>>;
+
+    async fn append(&self, request: Request<Streaming<proto::AppendRequest>>) -> Reply<Self::AppendStream> {
+        let (raft, requests) = self.admit(request)?;
+        let mut last = None;
+        let replies = raft.stream_append(until_broken(requests)).filter_map(move |result| {
+            // News of a commit needs no answer, which spares both sides a wake-up for each write.
+            let is_repeat = matches!(&result, Ok(Ok(matched)) if last.replace(*matched) == Some(*matched));
+            std::future::ready((!is_repeat).then(|| result.map(Into::into).map_err(refuse)))
+        });
+        Ok(Response::new(replies.boxed()))
+    }
+
+    async fn heartbeat(&self, request: Request<proto::AppendRequest>) -> Reply<proto::AppendReply> {
+        let (raft, request) = self.admit(request)?;
+        let request = AppendEntriesRequest::<Types>::try_from(request)?;
+        let (vote, previous) = (request.vote, request.prev_log_id);
+        // openraft answers after the pending flush, and the leader sends no heartbeat until then, so a slow
+        // disk would start an election. A heartbeat's success says only that we still follow that leader.
+        let still_follows = async {
+            tokio::time::sleep(HEARTBEAT_FLUSH_WAIT).await;
+            raft.with_raft_state(move |state| *state.vote_ref() == vote).await
+        };
+        tokio::select! {
+            biased;
+            result = raft.append_entries(request) => Ok(Response::new(result.map_err(refuse)?.into())),
+            Ok(true) = still_follows => Ok(Response::new(Ok(previous).into())),
+        }
+    }
+
+    async fn vote(&self, request: Request<proto::VoteRequest>) -> Reply<proto::VoteReply> {
+        let (raft, request) = self.admit(request)?;
+        let reply = match request.trial {
+            true => raft.pre_vote(request.try_into()?).await,
+            false => raft.vote(request.try_into()?).await,
+        };
+        Ok(Response::new(reply.map_err(refuse)?.into()))
+    }
+
+    async fn transfer_leader(&self, request: Request<proto::TransferRequest>) -> Reply<Empty> {
+        let (raft, request) = self.admit(request)?;
+        raft.handle_transfer_leader(request.try_into()?).await.map_err(refuse)?.map_err(refuse)?;
+        Ok(Response::new(Empty {}))
+    }
+
+    async fn install_snapshot(&self, request: Request<Streaming<proto::SnapshotPart>>) -> Reply<proto::Ballot> {
+        let (raft, mut parts) = self.admit(request)?;
+        let Some(Part::Head(head)) = parts.message().await?.and_then(|message| message.part) else {
+            return Err(Status::invalid_argument("a snapshot has no head"));
+        };
+        let (vote, meta) = head.into_parts()?;
+        let blocks = stream::try_unfold(parts, async |mut parts| {
+            match parts.message().await.map_err(io::Error::other)?.and_then(|message| message.part) {
+                Some(Part::Block(block)) => Ok(Some((block, parts))),
+                Some(Part::End(_)) => Ok(None),
+                Some(Part::Head(_)) | None => Err(io::ErrorKind::UnexpectedEof.into()),
+            }
+        });
+        let snapshot = self.0.receive_snapshot(meta.clone(), blocks.boxed()).await.map_err(refuse)?;
+        let reply = raft.install_full_snapshot(vote, Snapshot { meta, snapshot }).await.map_err(refuse)?;
+        Ok(Response::new(reply.vote.into()))
+    }
+
+    async fn forward(&self, request: Request<Streaming<Proposal>>) -> Reply<Empty> {
+        let (_, proposals) = self.admit(request)?;
+        self.0.propose(until_broken(proposals).boxed()).await.map_err(refuse)?;
+        Ok(Response::new(Empty {}))
+    }
+
+    async fn barrier(&self, request: Request<proto::BarrierRequest>) -> Reply<proto::BarrierReply> {
+        let (_, request) = self.admit(request)?;
+        Ok(Response::new(proto::BarrierReply { index: self.0.barrier(request.sessions).await.map_err(refuse)? }))
+    }
+
+    async fn reconfig(&self, request: Request<ReconfigRequest>) -> Reply<ReconfigReply> {
+        let (_, request) = self.admit(request)?;
+        self.0.reconfig(request).await.map(Response::new).map_err(refuse)
+    }
+
+    async fn hello(&self, request: Request<Greeting>) -> Reply<Profile> {
+        Ok(Response::new(self.0.hello(request.into_inner()).await))
+    }
+
+    async fn enlist(&self, request: Request<Enlistment>) -> Reply<Empty> {
+        self.0.enlist(request.into_inner()).await.map_err(refuse)?;
+        Ok(Response::new(Empty {}))
+    }
+}
+
+/// A link in the form that tonic's server takes.
+struct Accepted(Link);
+
+impl Connected for Accepted {
+    type ConnectInfo = ();
+
+    fn connect_info(&self) {}
+}
+
+impl AsyncRead for Accepted {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Accepted {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        parts: &[io::IoSlice],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write_vectored(cx, parts)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.0.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(cx)
+    }
+}
