@@ -1,0 +1,118 @@
+//! The round trip to a leader that proves it has a quorum.
+//!
+//! One call serves `sync`, carries sessions' contact, and shows that this member may go on serving.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use openraft::ReadPolicy;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+use zookery_peer::Refusal;
+
+use crate::leadership::Leader;
+use crate::node::Node;
+use crate::{Error, seats};
+
+const MAX_UNAPPLIED_PROOFS: usize = 1024;
+
+#[derive(Default)]
+pub struct Barrier {
+    state: Mutex<State>,
+    wanted: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    /// Those who arrived since the last call was sent.
+    waiters: Vec<oneshot::Sender<u64>>,
+    sessions: foldhash::HashSet<i64>,
+    /// When each good call was sent, and the index that must be applied before it counts.
+    proofs: VecDeque<(Instant, u64)>,
+    confirmed_at: Option<Instant>,
+}
+
+impl Barrier {
+    /// An index at or after every write that was committed before the call.
+    pub async fn commit_index(&self) -> u64 {
+        let (sender, receiver) = oneshot::channel();
+        self.state.lock().waiters.push(sender);
+        self.wanted.notify_one();
+        match receiver.await {
+            Ok(index) => index,
+            Err(_member_stopped) => std::future::pending().await,
+        }
+    }
+
+    pub fn report(&self, sessions: impl IntoIterator<Item = i64>) {
+        self.state.lock().sessions.extend(sessions);
+        self.wanted.notify_one();
+    }
+
+    pub fn confirmed_at(&self, applied: u64) -> Option<Instant> {
+        let mut state = self.state.lock();
+        while let Some((sent, _)) = state.proofs.pop_front_if(|(_, index)| *index <= applied) {
+            state.confirmed_at = Some(sent);
+        }
+        state.confirmed_at
+    }
+}
+
+pub async fn drive(node: Arc<Node>) -> Result<(), Error> {
+    let (shared, barrier) = (&node.shared, &node.shared.barrier);
+    let mut pause = Duration::ZERO;
+    loop {
+        let (mut waiters, mut sessions, mut sent) = (Vec::new(), Vec::new(), Instant::now());
+        let attempt = shared.under_leader(|leader| {
+            let mut state = barrier.state.lock();
+            (waiters, sessions) = (std::mem::take(&mut state.waiters), state.sessions.drain().collect());
+            sent = Instant::now();
+            call(&node, leader, sessions.clone())
+        });
+        let index = attempt.await.flatten();
+        // A member that is still joining, or has been removed, must not serve.
+        let is_seated = seats::seated(&node.membership()).any(|(seated, _)| seated == node.id);
+        match index {
+            Some(index) => {
+                waiters.into_iter().for_each(|waiter| _ = waiter.send(index));
+                let mut state = barrier.state.lock();
+                if is_seated && state.proofs.len() < MAX_UNAPPLIED_PROOFS {
+                    state.proofs.push_back((sent, index));
+                }
+            }
+            None => {
+                let mut state = barrier.state.lock();
+                state.waiters.extend(waiters.into_iter().filter(|waiter| !waiter.is_closed()));
+                state.sessions.extend(sessions);
+            }
+        }
+        shared.confirmed_at();
+        if index.is_some() && is_seated {
+            pause = Duration::ZERO;
+            timeout(shared.config.leader_timeout / 2, barrier.wanted.notified()).await.ok();
+        } else {
+            pause = (pause + Duration::from_millis(1)).min(shared.heartbeat_interval());
+            sleep(pause).await;
+        }
+    }
+}
+
+async fn call(node: &Node, leader: Leader, sessions: Vec<i64>) -> Option<u64> {
+    if leader.id.node_id == node.id {
+        return confirm(node, sessions).await.ok();
+    }
+    let (peer, target) = node.shared.locate(leader.id.node_id, &leader.seat);
+    peer.barrier(target, sessions).await.ok()
+}
+
+/// The leader's side. It notes the contact first, so any later leader starts its timers later still.
+pub async fn confirm(node: &Node, sessions: Vec<i64>) -> Result<u64, Refusal> {
+    if node.raft.is_leader() {
+        node.contacts.lock().extend(sessions);
+    }
+    let _counted = node.gauges.barriers.clone();
+    let linearizer = node.raft.get_read_linearizer(ReadPolicy::ReadIndex).await.map_err(Refusal::new)?;
+    Ok(linearizer.read_log_id().index())
+}

@@ -1,0 +1,33 @@
+//! Decides when to take a snapshot, and how much log to drop after it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::Error;
+use crate::node::Node;
+
+const CHECK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A snapshot waits until the log has outgrown the last one, so a write's cost does not grow with the tree.
+pub async fn run(node: Arc<Node>) -> Result<(), Error> {
+    let floor = node.shared.config.snapshot_log_bytes;
+    let mut applied = node.shared.applied.subscribe();
+    loop {
+        let (taken, size) = match node.store.current_snapshot() {
+            Some(snapshot) => (snapshot.meta().last_log_id.map(|id| id.index), snapshot.size()),
+            None => (None, 0),
+        };
+        // What stays lets a member that lags a little catch up without a snapshot.
+        if let Some(upto) = taken.and_then(|taken| node.store.purge_point(taken, floor)) {
+            node.raft.trigger().purge_log(upto).await.map_err(Error::fatal)?;
+        }
+        let has_news = Some(*applied.borrow_and_update()) > taken;
+        if has_news && node.store.log_bytes_after(taken) > floor.max(size) {
+            // Ignored while one is being written.
+            node.raft.trigger().snapshot().await.map_err(Error::fatal)?;
+        } else {
+            applied.changed().await.map_err(Error::fatal)?;
+        }
+        tokio::time::sleep(CHECK_INTERVAL).await;
+    }
+}

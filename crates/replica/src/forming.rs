@@ -1,0 +1,147 @@
+//! How members without data agree on founding one ensemble, and when they must not.
+//!
+//! The willing voter with the lowest id picks an ensemble id and asks the others to pledge to it. A pledge
+//! is flushed and exclusive, so only one founder can have a majority. That founder alone starts the log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::future::join_all;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
+use tracing::info;
+use zookery_config::{Address, Server};
+use zookery_peer::{Enlistment, Profile, Refusal, Stage};
+use zookery_raft::{Membership, NodeId, Seat};
+use zookery_store::Identity;
+
+use crate::lobby::{Survey, count_voters, is_established, profiles};
+use crate::node::Node;
+use crate::shared::Shared;
+use crate::{Error, roster, seats};
+
+#[derive(Default)]
+pub struct Former {
+    /// Some listed server has shown data. It may only be restarting, so its absence proves nothing.
+    has_seen_data: bool,
+}
+
+impl Former {
+    /// Does what can be done now, and says what the member waits for.
+    pub async fn step(&mut self, node: &Node, identity: Identity, survey: &Survey) -> Result<String, Error> {
+        let shared = &node.shared;
+        if shared.config.standalone {
+            found_alone(node, identity).await?;
+            return Ok("its first election".into());
+        }
+        let (new, voters) = count_voters(shared, survey, |profile| profile.stage() == Stage::New);
+        if let Some(founder) = identity.founder {
+            let has_given_up = match profiles(survey).find(|profile| profile.node == founder) {
+                Some(profile) => founder == node.id || profile.ensemble != identity.ensemble,
+                None => new == voters,
+            };
+            if has_given_up {
+                release(node, &identity).await?;
+            }
+            return Ok("the member that is founding the ensemble".into());
+        }
+
+        self.has_seen_data |= profiles(survey).any(|profile| profile.stage() != Stage::New);
+        self.has_seen_data = self.has_seen_data || is_absentee_serving(shared, survey).await;
+        if identity.ensemble.is_some()
+            || identity.wary
+            || shared.config.join_only
+            || (self.has_seen_data && new < voters)
+        {
+            return Ok("an existing ensemble to admit this member, which has no data".into());
+        }
+        let is_free =
+            |profile: &Profile| profile.stage() == Stage::New && profile.willing && profile.ensemble.is_none();
+        let free: Vec<_> = (shared.config.servers.iter().filter(|server| !server.observer))
+            .filter_map(|server| Some((server, survey.get(&server.id)?.as_ref().ok().filter(|it| is_free(it))?)))
+            .collect();
+        if free.len() * 2 > voters && free[0].1.node == node.id {
+            found(node, &free, voters).await?;
+        }
+        Ok(format!("a majority of the {voters} voters, to found the ensemble"))
+    }
+}
+
+async fn found_alone(node: &Node, identity: Identity) -> Result<(), Error> {
+    if identity.wary || node.shared.config.join_only {
+        return Err(Error::NothingToJoin(node.shared.config.data_dir.clone()));
+    }
+    node.store.set_identity(Identity { ensemble: Some(rand::random()), founder: None, ..identity }).await?;
+    node.raft.initialize(BTreeMap::from([(node.id, Seat::default())])).await.map_err(Error::fatal)
+}
+
+/// `free` starts with this member. Without a majority it does nothing more, and the next step gives up.
+async fn found(node: &Node, free: &[(&Server, &Profile)], voters: usize) -> Result<(), Error> {
+    let shared = &node.shared;
+    let ensemble = rand::random();
+    let enlistment = |target| Enlistment { ensemble, node: target, founder: Some(node.id) };
+    // Our own pledge comes first: the others keep theirs only while we show the same one.
+    if pledge(node, enlistment(node.id)).await.is_err() {
+        return Ok(());
+    }
+    let answers = join_all(free[1..].iter().map(async |(server, profile)| {
+        shared.peer_for(server).enlist(enlistment(profile.node)).await.ok().map(|()| (server.id, profile.node))
+    }));
+    let mut pledged: BTreeMap<_, _> = answers.await.into_iter().flatten().collect();
+    pledged.insert(shared.server_id(), node.id);
+
+    let _deciding = shared.allegiance.lock().await;
+    if pledged.len() * 2 <= voters || node.store.identity().ensemble != Some(ensemble) {
+        return Ok(());
+    }
+    let files: Vec<_> = free.iter().flat_map(|(_, profile)| roster::file_of(profile)).collect();
+    let (mut voter_ids, mut nodes) = (BTreeSet::new(), BTreeMap::new());
+    for own_line in &shared.config.servers {
+        // An absentee's seat is held by an id that nobody has. It joins later, as if it had been wiped.
+        let id: NodeId = pledged.get(&own_line.id).copied().unwrap_or_else(rand::random);
+        let lines: Vec<_> =
+            files.iter().filter(|it| (it.id, it.observer) == (own_line.id, own_line.observer)).collect();
+        nodes.insert(id, seats::seat_for(seats::agreed_line(&lines, Some(own_line)).unwrap_or(own_line)));
+        voter_ids.extend((!own_line.observer).then_some(id));
+    }
+    info!("founding a new ensemble with servers {:?}", pledged.keys());
+    node.raft.initialize(Membership::new(vec![voter_ids], nodes).map_err(Error::fatal)?).await.map_err(Error::fatal)
+}
+
+/// Promises this member to an ensemble. A working leader outranks a founder.
+pub async fn pledge(node: &Node, enlistment: Enlistment) -> Result<(), Refusal> {
+    let _deciding = node.shared.allegiance.lock().await;
+    let identity = node.store.identity();
+    let is_free = identity.ensemble.is_none() && !identity.wary && !node.shared.config.join_only;
+    if enlistment.node != node.id || is_established(&node.store).await || (enlistment.founder.is_some() && !is_free) {
+        return Err(Refusal::new("it is not free to join"));
+    }
+    let pledged = Identity { ensemble: Some(enlistment.ensemble), founder: enlistment.founder, ..identity };
+    node.store.set_identity(pledged).await.map_err(Refusal::new)
+}
+
+async fn release(node: &Node, pledged: &Identity) -> Result<(), Error> {
+    let _deciding = node.shared.allegiance.lock().await;
+    if node.store.identity() == *pledged && !is_established(&node.store).await {
+        node.store.set_identity(Identity { ensemble: None, founder: None, ..*pledged }).await?;
+    }
+    Ok(())
+}
+
+/// A standalone server has no peer port. If a listed one serves clients, it is being grown into this ensemble.
+async fn is_absentee_serving(shared: &Shared, survey: &Survey) -> bool {
+    let absentees = shared.config.servers.iter().filter(|server| !matches!(survey.get(&server.id), Some(Ok(_))));
+    let ask = async |server: &Server| {
+        let client = server.client.as_ref();
+        let address = Address {
+            host: client.filter(|client| !client.is_wildcard()).unwrap_or(&server.peer).host.clone(),
+            port: client.unwrap_or(&shared.config.client_address).port,
+        };
+        let mut link = shared.machinery.network.dial(&address.to_string()).await.ok()?;
+        link.write_all(b"srvr").await.ok()?;
+        let mut answer = String::new();
+        link.take(4096).read_to_string(&mut answer).await.ok()?;
+        (answer.contains("\nMode: ") && !answer.contains("\nMode: read-only")).then_some(())
+    };
+    let answers = join_all(absentees.map(|server| timeout(shared.config.leader_timeout, ask(server)))).await;
+    answers.contains(&Ok(Some(())))
+}

@@ -1,0 +1,120 @@
+//! Who leads, what a leader does besides replicating, and how leadership moves quickly.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use openraft::Instant as _;
+use openraft::async_runtime::WatchReceiver;
+use openraft::raft::TransferLeaderRequest;
+use tokio::time::{Instant, sleep, timeout};
+use tracing::info;
+use zookery_raft::{LeaderId, NodeId, Seat, Vote};
+
+use crate::node::Node;
+use crate::shared::Shared;
+use crate::{Error, expiry, reaper, roster, seats};
+
+/// Node ids are random and never 0.
+const NOBODY: NodeId = 0;
+
+/// Long enough for one candidate to win on a local network before the next one tries.
+const CANDIDATE_STAGGER: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Leader {
+    pub id: LeaderId,
+    pub seat: Seat,
+}
+
+impl Shared {
+    /// Waits for a leader, and runs `work` for as long as that one leads.
+    pub async fn under_leader<F: Future>(&self, work: impl FnOnce(Leader) -> F) -> Option<F::Output> {
+        let mut leaders = self.leader.subscribe();
+        let leader = leaders.wait_for(Option::is_some).await.ok()?.clone()?;
+        let id = leader.id;
+        let replaced = async { leaders.wait_for(|now| now.as_ref().is_none_or(|now| now.id != id)).await.map(drop) };
+        tokio::select! {
+            biased;
+            _ = replaced => None,
+            output = work(leader) => Some(output),
+        }
+    }
+}
+
+/// Keeps `Shared::leader` current. Ends when Raft does, with the reason.
+pub async fn track(node: Arc<Node>) -> Result<(), Error> {
+    let mut updates = node.raft.server_metrics();
+    let mut known = None;
+    loop {
+        let (vote, leading, membership) = {
+            let now = updates.borrow_watched();
+            (now.vote, now.current_leader, now.membership_config.clone())
+        };
+        // Every append wakes this task.
+        let state = Some((vote, leading, *membership.log_id()));
+        if std::mem::replace(&mut known, state) != state {
+            let seat = leading.and_then(|leading| membership.get_node(&leading).cloned());
+            publish(&node, seat.map(|seat| Leader { id: vote.leader_id, seat }));
+        }
+        if updates.changed().await.is_err() {
+            let stopped = node.raft.is_initialized().await.err();
+            return Err(Error::fatal(stopped.map_or("Raft has ended".into(), |why| why.to_string())));
+        }
+    }
+}
+
+fn publish(node: &Node, leader: Option<Leader>) {
+    let earlier = node.shared.leader.send_replace(leader.clone());
+    let Some(leader) = leader.filter(|leader| earlier.is_none_or(|earlier| earlier.id != leader.id)) else { return };
+    let term = leader.id.term;
+    match seats::server_of(&leader.seat) {
+        None => info!("running standalone"),
+        Some(_) if leader.id.node_id == node.id => info!("leading the ensemble, in term {term}"),
+        Some(server) => info!("following server {}, in term {term}", server.id),
+    }
+}
+
+/// Runs the leader's duties in each term that this member leads. Nothing carries over between terms.
+pub async fn lead(node: Arc<Node>) -> Result<(), Error> {
+    loop {
+        let duties = async |leader: Leader| {
+            if leader.id.node_id == node.id {
+                *node.gauges.leading_since.lock() = Some(Instant::now());
+                tokio::join!(expiry::run(&node, leader.id), reaper::run(&node, leader.id), roster::run(&node));
+            }
+            std::future::pending::<()>().await
+        };
+        node.shared.under_leader(duties).await;
+    }
+}
+
+/// Tries once to replace a leader whose process is known to be gone, without waiting out its lease.
+/// If it is alive after all, the others refuse the pre-vote and nothing changes.
+pub async fn replace_dead(node: &Node, leader: &Leader) {
+    let vote = Vote { leader_id: leader.id, committed: true };
+    // A transfer to nobody only ends the lease here. Naming ourselves would skip the pre-vote.
+    node.raft.handle_transfer_leader(TransferLeaderRequest::new(vote, NOBODY, None)).await.ok();
+    // The highest node id wins a tie, so it goes first.
+    let rank = node.membership().voter_ids().filter(|&other| other > node.id && other != leader.id.node_id).count();
+    sleep(Duration::from_millis(1) + CANDIDATE_STAGGER * rank as u32).await;
+    node.raft.trigger().elect(true).await.ok();
+}
+
+/// If this member leads, passes the lead to the voter that is best placed, and waits for it to take over.
+pub async fn hand_over(node: &Node) {
+    let patience = node.shared.config.leader_timeout / 2;
+    let successor = node.metrics(|metrics| {
+        let (matched, heard) = metrics.replication.as_ref().zip(metrics.heartbeat.as_ref())?;
+        let others = metrics.membership_config.voter_ids().filter(|&voter| voter != node.id);
+        let heard_at = |voter: &NodeId| heard.get(voter).copied().flatten().map(|at| at.into_inner());
+        let alive = others.filter(|voter| heard_at(voter).is_some_and(|at| at.elapsed() < patience));
+        alive.max_by_key(|voter| (matched.get(voter).copied().flatten(), heard_at(voter)))
+    });
+    if let Some(successor) = successor
+        && node.raft.trigger().transfer_leader(successor).await.is_ok()
+    {
+        let mut leaders = node.shared.leader.subscribe();
+        let has_moved = |leader: &Option<Leader>| leader.as_ref().is_some_and(|leader| leader.id.node_id != node.id);
+        timeout(patience, leaders.wait_for(has_moved)).await.ok();
+    }
+}

@@ -1,0 +1,178 @@
+//! What a member does while it cannot serve: it asks the others how they are, and acts or says what it
+//! waits for.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use openraft::storage::{RaftLogReader, RaftLogStorage};
+use tokio::time::{Instant, sleep, timeout};
+use tracing::{info, warn};
+use zookery_config::Server;
+use zookery_peer::{Greeting, Profile, Stage};
+use zookery_store::{OpenError, Store};
+
+use crate::forming::Former;
+use crate::node::Node;
+use crate::shared::Shared;
+use crate::{Error, seats};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+
+/// Each server's profile, or what is wrong with it.
+pub type Survey = BTreeMap<u64, Result<Profile, String>>;
+
+pub async fn is_established(store: &Store) -> bool {
+    let mut log = store.log();
+    // On an error, claim to have data: that founds nothing.
+    !matches!(log.read_vote().await, Ok(None)) || !log.get_log_state().await.is_ok_and(|log| log.last_log_id.is_none())
+}
+
+pub async fn own_profile(shared: &Shared) -> Profile {
+    let mut profile = Profile {
+        server: shared.server_id(),
+        instance: shared.instance,
+        stage: Stage::Damaged.into(),
+        led: shared.is_serving(),
+        lines: shared.config.servers.iter().map(Server::to_string).collect(),
+        ..Profile::default()
+    };
+    if let Some(store) = shared.store() {
+        profile.set_stage(if is_established(&store).await { Stage::Established } else { Stage::New });
+        let identity = store.identity();
+        (profile.node, profile.ensemble) = (identity.node, identity.ensemble);
+        profile.willing = !identity.wary && !shared.config.join_only;
+    }
+    profile
+}
+
+/// Greets all of `servers` at once. This member answers for itself.
+pub async fn survey(shared: &Shared, servers: &[Server], waiting: bool) -> Survey {
+    let greeting = Greeting { server: shared.server_id(), waiting };
+    let ask = async |server: &Server| {
+        if server.id == greeting.server {
+            return Ok(own_profile(shared).await);
+        }
+        let address = shared.address_of(server);
+        match shared.peer_for(server).hello(greeting).await {
+            Ok(profile) if profile.server == server.id => Ok(profile),
+            Ok(other) => Err(format!("the member at {address} has myid {}, not {}", other.server, server.id)),
+            Err(error) => Err(format!("cannot reach server {} at {address}: {error}", server.id)),
+        }
+    };
+    servers.iter().map(|server| server.id).zip(join_all(servers.iter().map(ask)).await).collect()
+}
+
+/// The servers that the log seats, and then any others that the file lists.
+pub fn known_servers(shared: &Shared) -> Vec<Server> {
+    let mut servers: BTreeMap<_, _> = shared.config.servers.iter().map(|server| (server.id, server.clone())).collect();
+    if let Some(node) = shared.node() {
+        let membership = node.membership();
+        servers.extend(seats::seated(&membership).filter_map(|(_, server)| server).map(|server| (server.id, server)));
+    }
+    servers.into_values().collect()
+}
+
+/// The process that this member reaches under a server id.
+pub async fn instance_of(shared: &Shared, server: u64) -> Option<u64> {
+    let known = known_servers(shared).into_iter().find(|known| known.id == server)?;
+    // The caller's own patience must outlast this.
+    let survey = timeout(shared.config.leader_timeout / 2, survey(shared, &[known], false)).await.ok()?;
+    Some(survey.into_values().next()?.ok()?.instance)
+}
+
+pub fn profiles(survey: &Survey) -> impl Iterator<Item = &Profile> {
+    survey.values().flatten()
+}
+
+/// How many of the voters in the file pass `test`, and how many there are.
+pub fn count_voters(shared: &Shared, survey: &Survey, test: impl Fn(&Profile) -> bool) -> (usize, usize) {
+    let voters = || shared.config.servers.iter().filter(|server| !server.observer);
+    let passed = voters().filter(|server| matches!(survey.get(&server.id), Some(Ok(profile)) if test(profile)));
+    (passed.count(), voters().count())
+}
+
+pub async fn wait(node: Arc<Node>) -> Result<(), Error> {
+    let shared = &node.shared;
+    let mut former = Former::default();
+    loop {
+        let (since, mut pause, mut said) = (Instant::now(), FIRST_PAUSE, String::new());
+        while !shared.is_serving() {
+            // Read before the survey, so that an old answer cannot release a newer pledge.
+            let identity = node.store.identity();
+            let survey = survey(shared, &known_servers(shared), true).await;
+            check_welcome(shared, &survey, identity.ensemble)?;
+            let awaited = match is_established(&node.store).await {
+                true => awaited_by_established(&node, &survey),
+                false => former.step(&node, identity, &survey).await?,
+            };
+            let problems: String =
+                survey.values().filter_map(|it| it.as_ref().err()).map(|it| format!("; {it}")).collect();
+            let message = format!("not serving: waiting for {awaited}{problems}");
+            if since.elapsed() > shared.config.leader_timeout && message != said && !shared.is_serving() {
+                warn!("{message}");
+                said = message;
+            }
+            sleep(pause).await;
+            pause = (pause + pause / 4).min(shared.config.leader_timeout / 3);
+        }
+        if !said.is_empty() {
+            info!("serving clients");
+        }
+        while shared.is_serving() {
+            sleep(shared.config.leader_timeout).await;
+        }
+    }
+}
+
+/// Fails if a working ensemble will never let this member in.
+fn check_welcome(shared: &Shared, survey: &Survey, ensemble: Option<u64>) -> Result<(), Error> {
+    if profiles(survey).any(|profile| profile.caller_instance.is_some_and(|known| known != shared.instance)) {
+        return Err(Error::DuplicateId(shared.server_id()));
+    }
+    let has_data = profiles(survey).any(|own| own.instance == shared.instance && own.stage() == Stage::Established);
+    let (strangers, voters) = count_voters(shared, survey, |profile| profile.led && profile.ensemble != ensemble);
+    match has_data && strangers * 2 > voters {
+        true => Err(Error::OtherEnsemble(shared.config.data_dir.clone())),
+        false => Ok(()),
+    }
+}
+
+fn awaited_by_established(node: &Node, survey: &Survey) -> String {
+    let membership = node.membership();
+    let ours = node.store.identity().ensemble;
+    if profiles(survey).any(|profile| profile.led && profile.ensemble == ours) {
+        return match seats::seated(&membership).any(|(seated, _)| seated == node.id) {
+            true => "the leader to bring this member up to date".into(),
+            false => "the leader to admit this member, once the configuration lists it".into(),
+        };
+    }
+    let is_voter = |profile: &&Profile| seats::is_voter(&membership, profile.node) && profile.ensemble == ours;
+    format!(
+        "a majority of the {} voters ({} found; if the rest are gone for good, see `zookery recover`)",
+        membership.voter_ids().count(),
+        profiles(survey).filter(is_voter).count()
+    )
+}
+
+/// Leaves damaged files where they are until there is a working ensemble to heal from. The fault may be a
+/// wrong path in every member's file, and then correcting it must be the whole cure.
+pub async fn set_aside_when_healable(shared: &Shared, damage: OpenError) -> Result<(), Error> {
+    warn!("{damage}\nnote: waiting for the other members, to heal from them");
+    loop {
+        let survey = survey(shared, &shared.config.servers, false).await;
+        if profiles(&survey).any(|profile| profile.led) {
+            let kept = Store::set_aside(&shared.store_options())?;
+            warn!("moved the damaged files to {}, and will rejoin as a new member", kept.display());
+            return Ok(());
+        }
+        let (unusable, voters) = count_voters(shared, &survey, |profile| profile.stage() != Stage::Established);
+        sleep(shared.heartbeat_interval()).await;
+        if unusable * 2 >= voters {
+            // Stay a little, so that the others see this too.
+            sleep(shared.config.leader_timeout).await;
+            return Err(Error::NobodyToHealFrom(damage));
+        }
+    }
+}

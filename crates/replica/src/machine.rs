@@ -1,0 +1,163 @@
+//! openraft's state machine: applies entries under the tree's lock, and takes and installs snapshots.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{BoxStream, Stream, StreamExt};
+use openraft::storage::{EntryResponder, RaftSnapshotBuilder, RaftStateMachine};
+use openraft::type_config::alias::SnapshotOf;
+use tracing::{info, warn};
+use zookery_peer::SnapshotSource;
+use zookery_raft::{LogId, Origin, SnapshotMeta, StoredMembership, Types};
+use zookery_store::{Snapshot, Store};
+use zookery_tree::{Outcome, Tree, View};
+
+use crate::Observer;
+use crate::ledger::{Effect, Ledger};
+use crate::shared::Shared;
+
+/// Readers, replies and heartbeats get a turn after this many entries.
+const ENTRIES_PER_LOCK: usize = 1024;
+const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
+
+pub struct Machine {
+    shared: Arc<Shared>,
+    store: Store,
+    node: u64,
+    ledger: Ledger,
+    outcome: Outcome,
+    observer: Box<dyn Observer>,
+}
+
+pub struct SnapshotFile(pub Snapshot);
+
+impl SnapshotSource for SnapshotFile {
+    fn blocks(self) -> BoxStream<'static, io::Result<Bytes>> {
+        self.0.blocks()
+    }
+}
+
+fn for_raft(snapshot: Snapshot) -> SnapshotOf<Types, SnapshotFile> {
+    openraft::storage::Snapshot { meta: snapshot.meta().clone(), snapshot: SnapshotFile(snapshot) }
+}
+
+impl Machine {
+    pub async fn new(
+        shared: Arc<Shared>,
+        store: Store,
+        state: (Ledger, Tree),
+        observer: Box<dyn Observer>,
+    ) -> io::Result<Machine> {
+        let node = store.identity().node;
+        let mut machine =
+            Machine { shared, store, node, ledger: Ledger::default(), outcome: Outcome::default(), observer };
+        machine.start_boot(state).await?;
+        Ok(machine)
+    }
+
+    /// Takes on a whole state. Writes of the old boot cannot be answered, since it may hide some of them.
+    async fn start_boot(&mut self, (ledger, tree): (Ledger, Tree)) -> io::Result<()> {
+        let boot = self.store.next_boot().await?;
+        self.shared.outbox.restart(None);
+        let old_tree = {
+            let mut current = self.shared.tree.write();
+            self.observer.reset();
+            std::mem::replace(&mut *current, tree)
+        };
+        self.ledger = ledger;
+        self.shared.outbox.restart(Some(Origin { node: self.node, boot, number: 1 }));
+        self.announce();
+        // Freeing millions of nodes would hold up heartbeats.
+        self.shared.machinery.disk.spawn(Box::new(move || drop(old_tree)));
+        Ok(())
+    }
+
+    fn apply_run(&mut self, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<()> {
+        let mut tree = self.shared.tree.write();
+        for (entry, responder) in run {
+            if let Effect::Applied(origin) = self.ledger.apply(&mut tree, &entry, &mut self.outcome)? {
+                let ours = origin.filter(|origin| origin.node == self.node);
+                self.observer.applied(&tree, &self.outcome, ours.and_then(|origin| self.shared.outbox.settle(origin)));
+            }
+            if let Some(responder) = responder {
+                responder.send(());
+            }
+        }
+        drop(tree);
+        self.observer.flush();
+        self.announce();
+        Ok(())
+    }
+
+    fn announce(&self) {
+        if self.shared.published.borrow().version != self.ledger.published.version || *self.shared.applied.borrow() == 0
+        {
+            self.shared.published.send_replace(self.ledger.published.clone());
+        }
+        self.shared.applied.send_replace(self.ledger.meta.last_log_id.map_or(0, |id| id.index));
+    }
+}
+
+impl RaftStateMachine<Types> for Machine {
+    type SnapshotData = SnapshotFile;
+    type SnapshotBuilder = Builder;
+
+    async fn applied_state(&mut self) -> io::Result<(Option<LogId>, StoredMembership)> {
+        Ok((self.ledger.meta.last_log_id, self.ledger.meta.last_membership.clone()))
+    }
+
+    async fn apply<S>(&mut self, mut entries: S) -> io::Result<()>
+    where
+        S: Stream<Item = io::Result<EntryResponder<Types>>> + Unpin + Send,
+    {
+        let mut run = Vec::with_capacity(entries.size_hint().0.min(ENTRIES_PER_LOCK));
+        while let Some(entry) = entries.next().await {
+            run.push(entry?);
+            if run.len() == ENTRIES_PER_LOCK {
+                self.apply_run(run.drain(..))?;
+                tokio::task::yield_now().await;
+            }
+        }
+        self.apply_run(run.into_iter())
+    }
+
+    async fn get_snapshot_builder(&mut self) -> Builder {
+        Builder { store: self.store.clone(), ledger: self.ledger.clone(), view: self.shared.tree.read().view() }
+    }
+
+    async fn install_snapshot(&mut self, _: &SnapshotMeta, SnapshotFile(snapshot): SnapshotFile) -> io::Result<()> {
+        let state = Ledger::load(Some(&snapshot)).await?;
+        self.store.select_snapshot(&snapshot).await?;
+        info!("caught up from the leader's snapshot, at zxid {:#x}", state.1.zxid());
+        self.start_boot(state).await
+    }
+
+    async fn get_current_snapshot(&mut self) -> io::Result<Option<SnapshotOf<Types, SnapshotFile>>> {
+        Ok(self.store.current_snapshot().map(for_raft))
+    }
+}
+
+pub struct Builder {
+    store: Store,
+    ledger: Ledger,
+    view: View,
+}
+
+impl RaftSnapshotBuilder<Types> for Builder {
+    type SnapshotData = SnapshotFile;
+
+    async fn build_snapshot(&mut self) -> io::Result<SnapshotOf<Types, SnapshotFile>> {
+        let snapshot = loop {
+            match self.store.write_snapshot(self.ledger.meta.clone(), self.ledger.blocks(self.view.clone())).await {
+                // openraft takes any error as fatal.
+                Err(error) if error.kind() == io::ErrorKind::StorageFull => warn!("a snapshot must wait: {error}"),
+                written => break written?,
+            }
+            tokio::time::sleep(FULL_DISK_RETRY).await;
+        };
+        self.store.select_snapshot(&snapshot).await?;
+        Ok(for_raft(snapshot))
+    }
+}

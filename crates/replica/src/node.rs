@@ -1,0 +1,177 @@
+//! Starts Raft on a member's files, runs the tasks around it, and stops it.
+
+use std::io;
+use std::sync::Arc;
+
+use openraft::async_runtime::WatchReceiver;
+use openraft::{RaftMetrics, SnapshotPolicy};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use zookery_peer::RaftNetwork;
+use zookery_raft::{Membership, NodeId, Types};
+use zookery_store::{OpenError, Store};
+use zookery_tree::Tree;
+
+use crate::ledger::Ledger;
+use crate::machine::Machine;
+use crate::seats::AddressBook;
+use crate::shared::Shared;
+use crate::status::Gauges;
+use crate::{Error, Observer, barrier, compaction, forward, leadership, lobby, peer_port, reconfig};
+
+pub type Raft = openraft::Raft<Types, Machine>;
+
+/// A member whose files are open and whose Raft is running.
+pub struct Node {
+    pub id: NodeId,
+    pub shared: Arc<Shared>,
+    pub store: Store,
+    pub raft: Raft,
+    /// On a leader: the sessions that members have reported since its timers last looked.
+    pub contacts: Mutex<foldhash::HashSet<i64>>,
+    /// Held while the leader surveys or changes the members.
+    pub roster: tokio::sync::Mutex<()>,
+    pub reconfig: tokio::sync::Mutex<()>,
+    pub gauges: Gauges,
+}
+
+impl Node {
+    pub fn metrics<T>(&self, read: impl FnOnce(&RaftMetrics<Types>) -> T) -> T {
+        read(&self.raft.metrics().borrow_watched())
+    }
+
+    /// The newest in the log, which may not be committed yet.
+    pub fn membership(&self) -> Membership {
+        self.metrics(|metrics| metrics.membership_config.membership().clone())
+    }
+}
+
+/// Breaks the cycle between `Shared` and `Node` however `run` ends, which also frees the directories.
+struct Release(Arc<Shared>);
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        self.0.outbox.restart(None);
+        let _freed_outside_the_locks = (self.0.node.write().take(), self.0.store.write().take());
+    }
+}
+
+pub async fn run(
+    shared: Arc<Shared>,
+    observer: Box<dyn Observer>,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let _release = Release(shared.clone());
+    let mut tasks = JoinSet::new();
+    let work = async {
+        peer_port::check_exposure(&shared).await?;
+        let opened = open(&shared).await;
+        let node = {
+            // Peers can ask about this member while it waits to heal, or replays its log.
+            tasks.spawn(peer_port::serve(shared.clone()));
+            tokio::select! {
+                biased;
+                node = start(&shared, opened, observer) => node?,
+                Some(ended) = tasks.join_next() => return ended.map_err(Error::fatal)?,
+            }
+        };
+        tasks.spawn(leadership::track(node.clone()));
+        tasks.spawn(leadership::lead(node.clone()));
+        tasks.spawn(lobby::wait(node.clone()));
+        tasks.spawn(forward::pump(node.clone()));
+        tasks.spawn(barrier::drive(node.clone()));
+        tasks.spawn(compaction::run(node.clone()));
+        tasks.spawn(reconfig::keep_files_current(node));
+        tasks.join_next().await.expect("tasks are running").map_err(Error::fatal)?
+    };
+    let result = tokio::select! {
+        biased;
+        () = stop => Ok(()),
+        result = work => result,
+    };
+    if let Some(node) = shared.node() {
+        leadership::hand_over(&node).await;
+        tasks.abort_all();
+        // All that was acknowledged is on disk already, so a disk that is full or hung need not be waited for.
+        let close = async {
+            node.raft.shutdown().await.ok();
+            node.store.close().await
+        };
+        tokio::time::timeout(shared.config.leader_timeout, close).await.ok();
+    }
+    result
+}
+
+type Opened = (Store, (Ledger, Tree));
+
+/// Opens the files and loads the snapshot, changing nothing if they are damaged.
+pub async fn open(shared: &Shared) -> Result<Opened, Error> {
+    let store = Store::open(&shared.store_options())?;
+    let mut identity = store.identity();
+    match (identity.server, shared.config.my_id) {
+        (Some(written), Some(myid)) if written != myid => {
+            return Err(Error::WrongId { dir: shared.config.data_dir.clone(), written, myid });
+        }
+        // A server that has only ever stood alone may still take any id.
+        (None, Some(myid)) if !shared.config.standalone => {
+            identity.server = Some(myid);
+            store.set_identity(identity).await?;
+        }
+        _ => {}
+    }
+    let snapshot = store.current_snapshot();
+    match (Ledger::load(snapshot.as_ref()).await, snapshot) {
+        (Err(error), Some(snapshot)) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(OpenError::Damaged { path: snapshot.path().to_owned(), why: error.to_string() }.into())
+        }
+        (state, _) => Ok((store, state?)),
+    }
+}
+
+async fn start(
+    shared: &Arc<Shared>,
+    opened: Result<Opened, Error>,
+    observer: Box<dyn Observer>,
+) -> Result<Arc<Node>, Error> {
+    let (store, state) = match opened {
+        Err(Error::Open(damage @ OpenError::Damaged { .. })) if !shared.config.standalone => {
+            lobby::set_aside_when_healable(shared, damage).await?;
+            open(shared).await?
+        }
+        opened => opened?,
+    };
+    *shared.store.write() = Some(store.clone());
+    let id = store.identity().node;
+    let machine = Machine::new(shared.clone(), store.clone(), state, observer).await?;
+    let network = RaftNetwork::new(Arc::new(AddressBook(shared.clone())));
+    let raft = Raft::new(id, raft_config(shared)?, network, store.log(), machine).await.map_err(Error::fatal)?;
+    let (contacts, roster, reconfig, gauges) = Default::default();
+    let node = Arc::new(Node { id, shared: shared.clone(), store, raft, contacts, roster, reconfig, gauges });
+    *shared.node.write() = Some(node.clone());
+    Ok(node)
+}
+
+fn raft_config(shared: &Shared) -> Result<Arc<openraft::Config>, Error> {
+    let leader_timeout = shared.config.leader_timeout.as_millis() as u64;
+    let config = openraft::Config {
+        heartbeat_interval: shared.heartbeat_interval().as_millis() as u64,
+        // A follower waits out the leader's lease, which is the maximum, and then an election timeout.
+        election_timeout_min: leader_timeout / 3,
+        election_timeout_max: leader_timeout / 2,
+        enable_pre_vote: Some(true),
+        // Or a leader that can send but not hear would keep the others from electing a new one.
+        quorum_loss_probe_interval: Some(leader_timeout),
+        backoff: Some("10ms 20ms 40ms ...250ms".into()),
+        // The store bounds a frame in bytes.
+        max_payload_entries: 8192,
+        // Dead links are found by pings; a large tree takes as long as it takes.
+        install_snapshot_timeout: 24 * 3600 * 1000,
+        // Compaction goes by bytes, which openraft does not count.
+        snapshot_policy: SnapshotPolicy::Never,
+        max_in_snapshot_log_to_keep: u64::MAX,
+        // A follower whose disk lost acknowledged entries must not stop the leader.
+        allow_log_reversion: Some(true),
+        ..Default::default()
+    };
+    Ok(Arc::new(config.validate().map_err(Error::fatal)?))
+}

@@ -1,0 +1,120 @@
+//! The writes that this member has taken and not yet applied.
+//!
+//! Each has a number, and the state machine applies only the next one. So all of them can be sent again
+//! whenever there is doubt, and none is ever withdrawn.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use zookery_peer::Proposal;
+use zookery_raft::Origin;
+
+use crate::Ticket;
+
+const MAX_BYTES: usize = 32 << 20;
+/// About what a write takes on its way through the log, besides its command.
+const OVERHEAD_BYTES: usize = 256;
+const PROPOSAL_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Outbox {
+    queue: Mutex<Queue>,
+    filled: Notify,
+    drained: Notify,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// The origin of the first write. Absent between boots.
+    first: Option<Origin>,
+    writes: VecDeque<(Bytes, Ticket)>,
+    bytes: usize,
+}
+
+impl Outbox {
+    /// Forgets all writes. With an origin, takes new ones numbered from there.
+    pub fn restart(&self, first: Option<Origin>) {
+        *self.queue.lock() = Queue { first, ..Queue::default() };
+        self.drained.notify_waiters();
+    }
+
+    pub fn push(&self, ticket: Ticket, commands: impl IntoIterator<Item = Bytes>) -> bool {
+        let mut queue = self.queue.lock();
+        if queue.first.is_none() {
+            return false;
+        }
+        for command in commands {
+            queue.bytes += command.len() + OVERHEAD_BYTES;
+            queue.writes.push_back((command, ticket));
+        }
+        drop(queue);
+        self.filled.notify_waiters();
+        true
+    }
+
+    /// Removes the write that was just applied, if it is one of ours.
+    pub fn settle(&self, origin: Origin) -> Option<Ticket> {
+        let mut queue = self.queue.lock();
+        if queue.first != Some(origin) {
+            return None;
+        }
+        let (command, ticket) = queue.writes.pop_front()?;
+        let was_full = queue.bytes >= MAX_BYTES;
+        queue.first = Some(origin.skip(1));
+        queue.bytes -= command.len() + OVERHEAD_BYTES;
+        if was_full && queue.bytes < MAX_BYTES {
+            self.drained.notify_waiters();
+        }
+        Some(ticket)
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.queue.lock().bytes < MAX_BYTES
+    }
+
+    pub async fn room(&self) {
+        let drained = self.drained.notified();
+        if !self.has_room() {
+            drained.await;
+        }
+    }
+
+    /// The write that has waited longest.
+    pub fn oldest(&self) -> Option<Origin> {
+        let queue = self.queue.lock();
+        queue.first.filter(|_| !queue.writes.is_empty())
+    }
+
+    /// Waits for writes from `cursor` on, or from the oldest, and moves the cursor past them.
+    pub async fn next_proposal(&self, cursor: &mut Option<Origin>) -> Proposal {
+        loop {
+            let filled = self.filled.notified();
+            if let Some(proposal) = self.queue.lock().proposal(cursor) {
+                return proposal;
+            }
+            filled.await;
+        }
+    }
+}
+
+impl Queue {
+    fn proposal(&self, cursor: &mut Option<Origin>) -> Option<Proposal> {
+        let first = self.first?;
+        let start = cursor.filter(|cursor| cursor.boot == first.boot && cursor.number > first.number).unwrap_or(first);
+        let unsent = self.writes.range((start.number - first.number) as usize..);
+        let mut commands = Vec::with_capacity(unsent.len().min(PROPOSAL_BYTES / OVERHEAD_BYTES));
+        let mut bytes = 0;
+        for (command, _) in unsent {
+            commands.push(command.clone());
+            bytes += command.len() + OVERHEAD_BYTES;
+            if bytes >= PROPOSAL_BYTES {
+                break;
+            }
+        }
+        *cursor = Some(start.skip(commands.len() as u64));
+        let Origin { node, boot, number } = start;
+        (!commands.is_empty()).then_some(Proposal { node, boot, first_number: number, commands })
+    }
+}

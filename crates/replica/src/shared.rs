@@ -1,0 +1,111 @@
+//! What exists for a member's whole life, even before its files are open.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+use zookery_config::{Config, PeerAuth};
+use zookery_peer::{Network, Peers, SharedSecretTls};
+use zookery_store::Store;
+use zookery_tree::Tree;
+
+use crate::barrier::Barrier;
+use crate::leadership::Leader;
+use crate::node::Node;
+use crate::outbox::Outbox;
+use crate::{Error, Machinery, Published};
+
+pub struct Shared {
+    pub config: Arc<Config>,
+    pub machinery: Machinery,
+    /// The machinery's network, under TLS if there is a secret.
+    pub peer_network: Arc<dyn Network>,
+    pub peers: Peers,
+    /// Tells this process from any other that has a copy of its files.
+    pub instance: u64,
+
+    pub tree: RwLock<Tree>,
+    pub applied: watch::Sender<u64>,
+    pub published: watch::Sender<Published>,
+    pub leader: watch::Sender<Option<Leader>>,
+    pub outbox: Outbox,
+    pub barrier: Barrier,
+
+    /// Absent while the files are damaged.
+    pub store: RwLock<Option<Store>>,
+    /// Absent until the tree is loaded.
+    pub node: RwLock<Option<Arc<Node>>>,
+    /// Held while the member decides which ensemble it belongs to.
+    pub allegiance: tokio::sync::Mutex<()>,
+    /// A member that wants in has called.
+    pub knock: Notify,
+}
+
+impl Shared {
+    pub fn new(config: Arc<Config>, machinery: Machinery) -> Result<Shared, Error> {
+        let plain = machinery.network.clone();
+        let peer_network = match &config.peer_auth {
+            PeerAuth::Secret(secret) => Arc::new(SharedSecretTls::new(plain, secret.expose()).map_err(Error::fatal)?),
+            PeerAuth::Unset | PeerAuth::None => plain,
+        };
+        Ok(Shared {
+            peers: Peers::new(peer_network.clone(), config.leader_timeout),
+            peer_network,
+            config,
+            machinery,
+            instance: rand::random(),
+            tree: RwLock::default(),
+            applied: watch::Sender::new(0),
+            published: watch::Sender::default(),
+            leader: watch::Sender::new(None),
+            outbox: Outbox::default(),
+            barrier: Barrier::default(),
+            store: RwLock::default(),
+            node: RwLock::default(),
+            allegiance: Default::default(),
+            knock: Notify::new(),
+        })
+    }
+
+    pub fn store(&self) -> Option<Store> {
+        self.store.read().clone()
+    }
+
+    pub fn node(&self) -> Option<Arc<Node>> {
+        self.node.read().clone()
+    }
+
+    /// A standalone server needs no myid. It keeps the id that it had in an ensemble, if any.
+    pub fn server_id(&self) -> u64 {
+        self.config.my_id.or_else(|| self.store()?.identity().server).unwrap_or(1)
+    }
+
+    pub fn store_options(&self) -> zookery_store::Options {
+        zookery_store::Options {
+            disk: self.machinery.disk.clone(),
+            data_dir: self.config.data_dir.clone(),
+            log_dir: self.config.data_log_dir.clone(),
+            segment_bytes: (self.config.snapshot_log_bytes / 2).min(32 << 20),
+            cache_bytes: 8 << 20,
+        }
+    }
+
+    pub fn heartbeat_interval(&self) -> Duration {
+        self.config.leader_timeout / 9
+    }
+
+    /// Waits until the entry at `index` is applied.
+    pub async fn reach(&self, index: u64) {
+        self.applied.subscribe().wait_for(|&applied| applied >= index).await.expect("we hold the sender");
+    }
+
+    pub fn confirmed_at(&self) -> Option<Instant> {
+        self.barrier.confirmed_at(*self.applied.borrow())
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.confirmed_at().is_some_and(|at| at.elapsed() < self.config.leader_timeout * 2)
+    }
+}
