@@ -1,0 +1,84 @@
+//! The regular round of all connections: reports who is alive, and closes those that must go.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use tracing::warn;
+
+use crate::connection::{Connection, Phase, State};
+use crate::{Hub, limits};
+
+impl Hub {
+    /// Whether read-only clients are served. Not while a member that has just started looks for the others.
+    pub fn is_read_only(&self) -> bool {
+        self.config.read_only_mode
+            && self.started.elapsed() > self.config.leader_timeout * 2
+            && self.replica.has_tree()
+            && !self.replica.is_serving()
+    }
+}
+
+pub async fn run(hub: Arc<Hub>) {
+    let interval = (hub.config.min_session_timeout / 12).clamp(Duration::from_millis(5), Duration::from_millis(100));
+    loop {
+        sleep(interval).await;
+        let connections = hub.registry.lock().all();
+        if !connections.is_empty() {
+            inspect(&hub, &connections);
+        }
+    }
+}
+
+fn inspect(hub: &Hub, connections: &[Arc<Connection>]) {
+    let (now, confirmed_at, is_serving) = (Instant::now(), hub.replica.confirmed_at(), hub.replica.is_serving());
+    let (mut alive, mut has_sessions, mut cut_off, mut buffered) = (Vec::new(), false, 0, 0);
+    for connection in connections {
+        let mut state = connection.state.lock();
+        buffered += state.buffered_bytes();
+        // A client that waits for us may be one whose pings we have stopped reading.
+        if std::mem::take(&mut state.is_heard) || state.is_waiting_for_us() {
+            state.heard_at = now;
+            alive.extend(state.holder().map(|holder| holder.session));
+        }
+        match (state.phase, state.grant) {
+            (Phase::Closing { since }, _) if now - since > limits::FAREWELL_TIME => state.abort(),
+            (Phase::Open, Some(grant))
+                if state.is_read_only && (is_serving || now - state.heard_at > grant.timeout) =>
+            {
+                state.finish();
+            }
+            (Phase::Open, Some(grant)) if !state.is_read_only => {
+                has_sessions = true;
+                // The client pings every third of its timeout, so the leader's timer has at least two thirds
+                // left at our last confirmation. This way it hears of trouble well before it loses a lock.
+                if now - confirmed_at.map_or(grant.asked_at, |at| at.max(grant.asked_at)) > grant.timeout / 3 {
+                    cut_off += 1;
+                    state.finish();
+                }
+            }
+            _ => {}
+        }
+    }
+    if has_sessions {
+        hub.replica.report_contact(alive);
+    }
+    if cut_off > 0 {
+        warn!("closed {cut_off} connections, so that their clients find a member that is in touch with a quorum");
+    }
+    if buffered > limits::ALL_BUFFER_BYTES {
+        shed(connections, buffered);
+    }
+}
+
+fn shed(connections: &[Arc<Connection>], mut buffered: usize) {
+    let mut by_size: Vec<_> = connections.iter().map(|it| (State::buffered_bytes(&it.state.lock()), it)).collect();
+    by_size.sort_by_key(|(bytes, _)| *bytes);
+    while buffered > limits::ALL_BUFFER_BYTES
+        && let Some((bytes, connection)) = by_size.pop()
+    {
+        warn!("closing the connection from {}: buffers are full, and it holds {bytes} bytes", connection.from);
+        connection.state.lock().abort();
+        buffered = buffered.saturating_sub(bytes);
+    }
+}

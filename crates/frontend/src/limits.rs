@@ -1,0 +1,32 @@
+//! Every bound on what a client can make a member hold or do. docs/limits.md lists them for users.
+
+use std::time::Duration;
+
+/// Past any of these four, a connection is not read until it has drained.
+pub const PENDING_REQUESTS: usize = 1000;
+pub const PENDING_BYTES: usize = 4 << 20;
+/// A queued read's reply cannot be held back, so this bounds how far output can overshoot.
+pub const PENDING_READS: usize = 64;
+pub const UNSENT_BYTES: usize = 1 << 20;
+
+/// Requests served under one hold of the tree's lock.
+pub const BATCH_REQUESTS: usize = 256;
+
+/// Past any of these, a connection is closed.
+pub const HANDSHAKE_BYTES: usize = 4096;
+pub const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+pub const UNSENT_EVENT_BYTES: usize = 64 << 20;
+pub const WATCH_BYTES: usize = 256 << 20;
+pub const ALL_WATCH_BYTES: usize = 4 << 30;
+/// Unsent replies and unfinished requests over all connections. The largest holders go first.
+pub const ALL_BUFFER_BYTES: usize = 1 << 30;
+/// How long a connection that is closing may take to read its last replies.
+pub const FAREWELL_TIME: Duration = Duration::from_secs(2);
+
+/// Past these, the request fails.
+pub const MULTI_READ_BYTES: usize = 64 << 20;
+pub const IDENTITIES: usize = 64;
+pub const USER_NAME_BYTES: usize = 1024;
+
+/// Clients never get these, or they could keep the log from opening its next file.
+pub const RESERVED_DESCRIPTORS: u64 = 512;

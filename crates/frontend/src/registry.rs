@@ -1,0 +1,93 @@
+//! The open connections, and the limits on their number.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use rustix::process::{Resource, getrlimit};
+use zookery_config::Config;
+use zookery_replica::Ticket;
+use zookery_tree::Holder;
+
+use crate::connection::Connection;
+use crate::limits;
+use crate::traffic::Traffic;
+
+pub struct Registry {
+    by_id: foldhash::HashMap<Ticket, Arc<Connection>>,
+    /// By the zxid at which each took its session.
+    by_holder: foldhash::HashMap<i64, Arc<Connection>>,
+    per_address: HashMap<IpAddr, u32>,
+    last_id: Ticket,
+    max_per_address: u32,
+    max_total: u32,
+    max_sockets: u64,
+    /// Of the connections that have closed.
+    pub past_traffic: Traffic,
+}
+
+impl Registry {
+    pub fn new(config: &Config) -> Registry {
+        let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        Registry {
+            by_id: Default::default(),
+            by_holder: Default::default(),
+            per_address: HashMap::new(),
+            last_id: 0,
+            max_per_address: config.max_client_cnxns,
+            max_total: config.max_cnxns,
+            max_sockets: descriptors - limits::RESERVED_DESCRIPTORS.min(descriptors / 2),
+            past_traffic: Traffic::default(),
+        }
+    }
+
+    /// `sockets` also counts those that are closing. The error names the limit that was met.
+    pub fn admit(&mut self, from: SocketAddr, sockets: usize, skip_acl: bool) -> Result<Arc<Connection>, String> {
+        let is_at = |count: usize, limit: u32| limit != 0 && count >= limit as usize;
+        if is_at(self.per_address.get(&from.ip()).map_or(0, |&count| count as usize), self.max_per_address) {
+            return Err(format!(
+                "its address has {} connections, the limit set by maxClientCnxns",
+                self.max_per_address
+            ));
+        }
+        if is_at(self.by_id.len(), self.max_total) {
+            return Err(format!("there are {} connections, the limit set by maxCnxns", self.max_total));
+        }
+        if sockets as u64 >= self.max_sockets {
+            return Err(format!("there are {sockets} connections, all that the limit on open files allows"));
+        }
+        self.last_id += 1;
+        let connection = Arc::new(Connection::new(self.last_id, from, skip_acl));
+        *self.per_address.entry(from.ip()).or_default() += 1;
+        self.by_id.insert(connection.id, connection.clone());
+        Ok(connection)
+    }
+
+    pub fn remove(&mut self, connection: &Connection) {
+        let state = connection.state.lock();
+        self.past_traffic.add(&state.traffic);
+        self.by_id.remove(&connection.id);
+        if let Some(holder) = state.holder() {
+            self.by_holder.remove(&holder.since);
+        }
+        if let Some(count) = self.per_address.remove(&connection.from.ip()).filter(|&count| count > 1) {
+            self.per_address.insert(connection.from.ip(), count - 1);
+        }
+    }
+
+    pub fn get(&self, id: Ticket) -> Option<&Arc<Connection>> {
+        self.by_id.get(&id)
+    }
+
+    pub fn hold(&mut self, holder: Holder, connection: Arc<Connection>) {
+        self.by_holder.insert(holder.since, connection);
+    }
+
+    pub fn held_by(&self, holder: Holder) -> Option<&Arc<Connection>> {
+        self.by_holder.get(&holder.since)
+    }
+
+    pub fn all(&self) -> Vec<Arc<Connection>> {
+        self.by_id.values().cloned().collect()
+    }
+}

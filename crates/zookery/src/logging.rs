@@ -1,0 +1,47 @@
+//! Plain lines on standard error, at a rate that no client can raise.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tracing::callsite::Identifier;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::util::SubscriberInitExt;
+
+const LINES_PER_WINDOW: u64 = 20;
+const WINDOW: Duration = Duration::from_secs(10);
+
+/// `ZOOKERY_LOG` takes filters like `zookery=info,openraft=info`. By default our libraries are silent:
+/// they log each failed call, and we report what matters of that ourselves.
+pub fn start() {
+    let chosen = std::env::var("ZOOKERY_LOG").ok().and_then(|filter| filter.parse::<Targets>().ok());
+    // A closed standard error must not stop a member.
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(chosen.is_some());
+    tracing_subscriber::registry()
+        .with(lines.log_internal_errors(false))
+        .with(chosen.is_none().then(Throttle::default))
+        .with(chosen.unwrap_or_else(|| Targets::new().with_target("zookery", Level::INFO)))
+        .init();
+}
+
+/// Limits each place in the code by itself, so that a flood of one kind hides no other.
+#[derive(Default)]
+struct Throttle(Mutex<HashMap<Identifier, (Instant, u64)>>);
+
+impl<S: Subscriber> Layer<S> for Throttle {
+    fn event_enabled(&self, event: &Event, _: Context<S>) -> bool {
+        let mut windows = self.0.lock();
+        let (since, count) = windows.entry(event.metadata().callsite()).or_insert_with(|| (Instant::now(), 0));
+        if since.elapsed() > WINDOW {
+            (*since, *count) = (Instant::now(), 0);
+        }
+        *count += 1;
+        if *count == LINES_PER_WINDOW + 1 {
+            use std::io::Write;
+            writeln!(std::io::stderr(), "(more lines of this kind are left out, for up to {WINDOW:?})").ok();
+        }
+        *count <= LINES_PER_WINDOW
+    }
+}
