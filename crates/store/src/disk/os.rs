@@ -1,0 +1,140 @@
+//! The real disk.
+
+use std::fs::{self, DirBuilder, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::fs::{FallocateFlags, fallocate};
+use rustix::io::Errno;
+
+use super::sled_register::SledRegister;
+use super::{Dir, Disk, File, Job, Lock, Register};
+
+/// The machine's file system, with sled for registers and tokio's blocking threads for jobs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OsDisk;
+
+impl Disk for OsDisk {
+    fn open_dir(&self, path: &Path) -> io::Result<Arc<dyn Dir>> {
+        let path = std::path::absolute(path)?;
+        let parent = path.parent().unwrap_or(&path);
+        fs::create_dir_all(parent)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+        // A start that was killed may have made any of these. Those we cannot flush are not of our making.
+        for ancestor in parent.ancestors() {
+            match fs::File::open(ancestor).map(|dir| dir.sync_all()) {
+                Ok(Err(error)) if ancestor == parent => return Err(error),
+                _ => {}
+            }
+        }
+        let handle = fs::File::open(&path)?;
+        let status = handle.metadata()?;
+        Ok(Arc::new(OsDir { path, handle, id: (status.dev(), status.ino()) }))
+    }
+
+    fn spawn(&self, job: Job) {
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn_blocking(job)),
+            Err(_) => job(),
+        }
+    }
+
+    fn random(&self) -> u64 {
+        rand::random()
+    }
+}
+
+struct OsDir {
+    path: PathBuf,
+    handle: fs::File,
+    id: (u64, u64),
+}
+
+fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).mode(0o600);
+    options
+}
+
+/// Takes the lock on `file`. A holder that is on its way out, such as a process just killed, gets half a second.
+pub(super) fn lock_patiently(file: &fs::File) -> io::Result<()> {
+    for _ in 0..100 {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+            other => return Ok(other?),
+        }
+    }
+    Err(io::ErrorKind::WouldBlock.into())
+}
+
+impl Dir for OsDir {
+    fn id(&self) -> (u64, u64) {
+        self.id
+    }
+
+    fn lock(&self) -> io::Result<Lock> {
+        // NFS locks only what is open for writing, which a directory cannot be.
+        let file = private_file().create(true).open(self.path.join("lock"))?;
+        lock_patiently(&file)?;
+        Ok(Box::new(file))
+    }
+
+    fn list(&self) -> io::Result<Vec<String>> {
+        fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn open(&self, name: &str) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(OsFile(private_file().open(self.path.join(name))?)))
+    }
+
+    fn create(&self, name: &str) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(OsFile(private_file().create(true).truncate(true).open(self.path.join(name))?)))
+    }
+
+    fn register(&self, name: &str) -> io::Result<Box<dyn Register>> {
+        Ok(Box::new(SledRegister::open(self.path.join(name))?))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        let path = self.path.join(name);
+        if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path.join(from), self.path.join(to))
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.handle.sync_all()
+    }
+}
+
+struct OsFile(fs::File);
+
+impl File for OsFile {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.0.metadata()?.len())
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.0.read_exact_at(buffer, offset)
+    }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        self.0.write_all_at(bytes, offset)
+    }
+
+    fn allocate(&self, size: u64) -> io::Result<()> {
+        match rustix::io::retry_on_intr(|| fallocate(&self.0, FallocateFlags::empty(), 0, size)) {
+            Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::INVAL) => self.0.set_len(size),
+            other => Ok(other?),
+        }
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.0.sync_data()
+    }
+}
