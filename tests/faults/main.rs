@@ -1,0 +1,1 @@
+//! Real ensembles under faults and changes of membership.

@@ -1,0 +1,1 @@
+//! The `zookery` command, as its users and their clients meet it.
