@@ -1,0 +1,50 @@
+"""kazoo's own test suite, all but its TLS and SASL tests."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import kazoo
+import pytest
+
+# As many as pass on ZooKeeper 3.9.4.
+EXPECTED_PASSES = 482
+LEFT_OUT = [
+    "TestSSLClient",
+    "test_sasl",
+    # These never reach the server: they dial fixed ports (9, 2181) or a name that are not ours.
+    "(TestClientConstructor and test_connection_timeout)",
+    "(TestClientConstructor and test_invalid_hostname)",
+    "(TestCreateTCPConnection and test_slow_connect)",
+]
+
+
+@pytest.mark.timeout(1200)
+def test_kazoo_suite(tmp_path, capsys):
+    report = tmp_path / "report.xml"
+    command = [sys.executable, "-m", "pytest", "-c", Path(__file__).with_name("pytest.ini")]
+    command += ["-p", "kazoo_plugin", "--pyargs", "kazoo.tests", f"--junitxml={report}"]
+    command += ["-k", f"not ({' or '.join(LEFT_OUT)})", "--maxfail=10", "--disable-warnings"]
+    # Makes the names in the output relative to kazoo's own folder.
+    command += [f"--rootdir={Path(kazoo.__file__).parent}"]
+    with capsys.disabled():
+        # In its own process group, so that a run that hangs leaves no servers behind.
+        suite = subprocess.Popen(command, cwd=tmp_path, start_new_session=True)
+        try:
+            suite.wait()
+        finally:
+            if suite.poll() is None:
+                os.killpg(suite.pid, signal.SIGKILL)
+        counts = Counter(map(outcome, ElementTree.parse(report).iter("testcase")))
+        print(f"kazoo: {dict(counts)}; at least {EXPECTED_PASSES} must pass")
+    assert suite.returncode == 0
+    assert counts["passed"] >= EXPECTED_PASSES
+
+
+def outcome(case: ElementTree.Element) -> str:
+    marks = (child.tag for child in case if child.tag in ("failure", "error", "skipped"))
+    return next(marks, "passed")
