@@ -22,24 +22,30 @@ def first_start(rig: Rig) -> Rounds:
         yield samples
 
 
+def at_rest(file: os.stat_result) -> bool:
+    """Long enough for the flush and the purge that follow a snapshot's last write."""
+    return time.time() - file.st_mtime > 2
+
+
 class SnapshotWatch:
     """Tells when a member has both begun and finished a snapshot since this was made."""
 
     def __init__(self, member: Member) -> None:
         self._member = member
-        self._old_names = set(member.files())
+        files = member.files()
+        self._old_names = set(files)
         # One that is under way may yet get a new name.
-        self._under_way = member.inodes_being_written()
+        self._under_way = {
+            file.st_ino for name, file in files.items() if "log" not in name and not at_rest(file)
+        }
         self._seen = False
 
     def seen(self) -> bool:
-        if not self._seen:
-            new = {
-                file.st_ino
-                for name, file in self._member.files().items()
-                if "snapshot" in name and name not in self._old_names and file.st_size > MILLION
-            }
-            self._seen = bool(new and new - self._under_way - self._member.inodes_being_written())
+        self._seen = self._seen or any(
+            file.st_size > MILLION and file.st_ino not in self._under_way and at_rest(file)
+            for name, file in self._member.files().items()
+            if "snapshot" in name and name not in self._old_names
+        )
         return self._seen
 
 
@@ -54,8 +60,6 @@ def write_through_a_snapshot(rig: Rig, ensemble: Ensemble) -> Result:
             SNAPSHOT_PATIENCE,
             poll=0.2,
         )
-        # Purging the log behind a snapshot is part of its cost.
-        time.sleep(0.5)
         return load.stop()
 
 

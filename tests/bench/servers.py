@@ -5,7 +5,6 @@ import os
 import random
 import shutil
 import socket
-import stat
 import statistics
 import subprocess
 import tempfile
@@ -156,16 +155,6 @@ class Member:
                 except FileNotFoundError:
                     continue
         return found
-
-    def inodes_being_written(self) -> set[int]:
-        inodes = set()
-        for descriptor in Path(f"/proc/{self.pid}/fd").iterdir():
-            try:
-                if descriptor.lstat().st_mode & stat.S_IWUSR:
-                    inodes.add(descriptor.stat().st_ino)
-            except FileNotFoundError:
-                continue
-        return inodes
 
 
 class Ensemble:
