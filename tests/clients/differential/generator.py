@@ -89,7 +89,11 @@ class Generator:
             (self.pick([31, self._rng.randrange(32)], [-1, 64]), *self.pick(ids, BAD_IDS))
             for _ in range(self._rng.randint(1, 3))
         ]
-        return entries + entries[: self.pick([0], [1], 0.2)]
+        entries += entries[: self.pick([0], [1], 0.2)]
+        if sum(scheme == b"auth" for _, scheme, _ in entries) > 1:
+            # ZooKeeper trips over a null id when it looks for duplicates.
+            return [(perms, scheme, name or b"") for perms, scheme, name in entries]
+        return entries
 
     def create(self, in_multi: bool = False) -> Request:
         op = self.pick([Op.CREATE, Op.CREATE2, *CREATES])
@@ -157,7 +161,10 @@ class Generator:
             0.3,
         )
         match op:
-            case Op.GET_ACL | Op.SYNC | Op.GET_ALL_CHILDREN_NUMBER:
+            case Op.SYNC:
+                # ZooKeeper echoes a character beyond the BMP as invalid UTF-8.
+                return Request(op, {"path": self.read_path().replace("😀".encode(), b"")})
+            case Op.GET_ACL | Op.GET_ALL_CHILDREN_NUMBER:
                 return Request(op, {"path": self.read_path()})
             case Op.GET_EPHEMERALS:
                 return Request(op, {"prefix": self.pick([self.path(), b"/", b"/a"], [None, b" "])})
