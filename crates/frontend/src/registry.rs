@@ -1,6 +1,6 @@
 //! The open connections, and the limits on their number.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::limits;
 use crate::traffic::Traffic;
 
 pub struct Registry {
-    by_id: foldhash::HashMap<Ticket, Arc<Connection>>,
+    by_id: BTreeMap<Ticket, Arc<Connection>>,
     /// By the zxid at which each took its session.
     by_holder: foldhash::HashMap<i64, Arc<Connection>>,
     per_address: HashMap<IpAddr, u32>,

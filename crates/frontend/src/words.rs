@@ -112,11 +112,10 @@ impl Report<'_> {
             Some(Role::Observer) => "observer",
             None => hub.is_read_only().then_some("read-only")?,
         };
-        let (traffic, mut connections) = {
+        let (traffic, connections) = {
             let registry = hub.registry.lock();
             (registry.past_traffic, registry.all())
         };
-        connections.sort_by_key(|connection| connection.id);
         let mut report =
             Report { hub, status, mode, traffic, clients: Vec::new(), outstanding: 0, read_only_sessions: 0 };
         for connection in connections {

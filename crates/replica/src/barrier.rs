@@ -73,7 +73,7 @@ pub async fn drive(node: Arc<Node>) -> Result<(), Error> {
         });
         let index = attempt.await.flatten();
         // A member that is still joining, or has been removed, must not serve.
-        let is_seated = seats::seated(&node.membership()).any(|(seated, _)| seated == node.id);
+        let is_seated = node.metrics(|it| seats::is_settled(it.committed_membership_config.membership(), node.id));
         match index {
             Some(index) => {
                 waiters.into_iter().for_each(|waiter| _ = waiter.send(index));

@@ -38,7 +38,7 @@ pub async fn run(node: &Node, term: LeaderId) {
 }
 
 struct Timers {
-    /// A longer gap between a quorum's answers is a stall, and is not counted.
+    /// A longer gap between a quorum's answers is a stall, and counts as one tick, which `REPORT_DELAY` covers.
     stall: Duration,
     /// After a longer gap clients may have lost their connections, so all get a full timeout again.
     outage: Duration,
@@ -74,6 +74,9 @@ impl Timers {
             self.clock += gap;
         } else if gap > self.outage {
             self.by_session.retain(|_, timer| timer.expired.is_some());
+        } else {
+            // On a network so slow that every gap is this long, sessions must still expire.
+            self.clock += TICK;
         }
         // The clock trails real time by the age of the last answer, and may yet make that up.
         let present = self.clock + (now - answered_at).min(self.stall);
@@ -101,6 +104,98 @@ impl Timers {
         if self.by_session.len() > count {
             self.by_session.retain(|_, timer| timer.seen_at_tick == self.ticks);
         }
+        due.sort_unstable_by_key(|holder| holder.session);
         due
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zookery_tree::{Outcome, Reply, Stamp, Tree};
+
+    use super::*;
+
+    const TIMEOUT_MS: u64 = 4000;
+
+    /// One session under a leader whose time is given in ms.
+    struct Leader {
+        timers: Timers,
+        tree: Tree,
+        start: Instant,
+        holder: Holder,
+        now_ms: u64,
+    }
+
+    impl Leader {
+        fn new() -> Leader {
+            let timers = Timers::new(Duration::from_millis(300), Duration::from_millis(1000));
+            let mut leader =
+                Leader { timers, tree: Tree::default(), start: Instant::now(), holder: Holder::default(), now_ms: 0 };
+            leader.take(Command::Open { server: 1, timeout_ms: TIMEOUT_MS as i32, password: [0; 16] });
+            leader.tick(0, 0, false);
+            leader
+        }
+
+        fn take(&mut self, command: Command) {
+            let mut outcome = Outcome::default();
+            self.tree.apply(Stamp { zxid: self.tree.zxid() + 1, time: 0 }, &command, &mut outcome);
+            let Reply::Session(holder) = outcome.reply else { panic!("refused: {:?}", outcome.reply) };
+            self.holder = holder;
+        }
+
+        fn tick(&mut self, after_ms: u64, answer_age_ms: u64, is_heard: bool) -> Vec<Holder> {
+            self.now_ms += after_ms;
+            let at = |ms| self.start + Duration::from_millis(ms);
+            let contacts = is_heard.then_some(self.holder.session).into_iter();
+            self.timers.tick(at(self.now_ms), at(self.now_ms - answer_age_ms), contacts, self.tree.sessions())
+        }
+
+        fn run(&mut self, ms: u64, is_heard: bool) {
+            (0..ms / 100).for_each(|_| assert_eq!(self.tick(100, 0, is_heard), []));
+        }
+
+        /// Runs in silence until the expiry is proposed, and returns how long that took.
+        fn ms_until_expiry(&mut self) -> u64 {
+            100 * (1..100).find(|_| self.tick(100, 0, false) == [self.holder]).expect("it expires")
+        }
+    }
+
+    #[test]
+    fn silence_expires_a_session_just_after_its_timeout_and_the_expiry_is_repeated() {
+        let mut leader = Leader::new();
+        leader.run(3 * TIMEOUT_MS, true);
+        assert_eq!(leader.ms_until_expiry(), TIMEOUT_MS + 300);
+        assert_eq!(leader.ms_until_expiry(), 1100);
+    }
+
+    #[test]
+    fn a_stall_of_the_leader_is_not_counted() {
+        let mut leader = Leader::new();
+        leader.run(3500, false);
+        assert_eq!(leader.tick(900, 0, false), []);
+        assert_eq!(leader.ms_until_expiry(), 700);
+    }
+
+    #[test]
+    fn sessions_expire_even_if_every_answer_is_slow() {
+        let mut leader = Leader::new();
+        assert_eq!((1..100).find(|_| leader.tick(500, 0, false) == [leader.holder]), Some(43));
+    }
+
+    #[test]
+    fn an_outage_expires_nothing_and_is_followed_by_a_full_timeout() {
+        let mut leader = Leader::new();
+        leader.run(3500, false);
+        (1..=600).for_each(|ticks| assert_eq!(leader.tick(100, 100 * ticks, false), []));
+        assert_eq!(leader.tick(100, 0, false), []);
+        assert_eq!(leader.ms_until_expiry(), TIMEOUT_MS + 300);
+    }
+
+    #[test]
+    fn a_resume_outranks_an_expiry_that_was_proposed_for_the_old_holder() {
+        let mut leader = Leader::new();
+        leader.ms_until_expiry();
+        leader.take(Command::Resume { seen: leader.holder, timeout_ms: TIMEOUT_MS as i32, password: [0; 16] });
+        assert_eq!(leader.ms_until_expiry(), TIMEOUT_MS + 400);
     }
 }

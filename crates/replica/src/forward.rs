@@ -55,7 +55,7 @@ async fn send(node: &Node, leader: &Leader) {
     let (peer, target) = node.shared.locate(leader.id.node_id, &leader.seat);
     peer.clone().forward(target, proposals).await;
     if peer.is_gone().await {
-        leadership::replace_dead(node, leader).await;
+        leadership::replace_dead(node, leader.id).await;
     }
 }
 

@@ -45,6 +45,11 @@ impl Shared {
 pub async fn track(node: Arc<Node>) -> Result<(), Error> {
     let mut updates = node.raft.server_metrics();
     let mut known = None;
+    // openraft starts by trusting the last leader that it knew, but all members may have been down.
+    let last_vote = node.raft.with_raft_state(|state| *state.vote_ref()).await.map_err(Error::fatal)?;
+    if last_vote.committed {
+        replace_dead(&node, last_vote.leader_id).await;
+    }
     loop {
         let (vote, leading, membership) = {
             let now = updates.borrow_watched();
@@ -88,14 +93,14 @@ pub async fn lead(node: Arc<Node>) -> Result<(), Error> {
     }
 }
 
-/// Tries once to replace a leader whose process is known to be gone, without waiting out its lease.
+/// Tries once to replace a leader whose process seems to be gone, without waiting out its lease.
 /// If it is alive after all, the others refuse the pre-vote and nothing changes.
-pub async fn replace_dead(node: &Node, leader: &Leader) {
-    let vote = Vote { leader_id: leader.id, committed: true };
+pub async fn replace_dead(node: &Node, leader: LeaderId) {
+    let vote = Vote { leader_id: leader, committed: true };
     // A transfer to nobody only ends the lease here. Naming ourselves would skip the pre-vote.
     node.raft.handle_transfer_leader(TransferLeaderRequest::new(vote, NOBODY, None)).await.ok();
     // The highest node id wins a tie, so it goes first.
-    let rank = node.membership().voter_ids().filter(|&other| other > node.id && other != leader.id.node_id).count();
+    let rank = node.membership().voter_ids().filter(|&other| other > node.id && other != leader.node_id).count();
     sleep(Duration::from_millis(1) + CANDIDATE_STAGGER * rank as u32).await;
     node.raft.trigger().elect(true).await.ok();
 }
@@ -115,6 +120,19 @@ pub async fn hand_over(node: &Node) {
     {
         let mut leaders = node.shared.leader.subscribe();
         let has_moved = |leader: &Option<Leader>| leader.as_ref().is_some_and(|leader| leader.id.node_id != node.id);
-        timeout(patience, leaders.wait_for(has_moved)).await.ok();
+        // When a whole ensemble is stopped at once, the successor is leaving too.
+        let (peer, _) =
+            node.shared.locate(successor, &node.membership().get_node(&successor).cloned().unwrap_or_default());
+        let has_left = async {
+            sleep(CANDIDATE_STAGGER).await;
+            while !peer.is_gone().await {
+                sleep(CANDIDATE_STAGGER).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            _ = timeout(patience, leaders.wait_for(has_moved)) => {}
+            () = has_left => {}
+        }
     }
 }

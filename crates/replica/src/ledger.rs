@@ -68,6 +68,10 @@ impl Ledger {
         Ok(Effect::Nothing)
     }
 
+    pub fn last_boot(&self, node: NodeId) -> u64 {
+        self.last_writes.get(&node).map_or(0, |&(boot, _)| boot)
+    }
+
     /// Refuses a repeat, a write that overtook a lost one, and a write from an earlier boot.
     fn admit(&mut self, origin: Origin) -> bool {
         let last = self.last_writes.entry(origin.node).or_default();
@@ -114,5 +118,30 @@ impl Ledger {
             Ok((Ledger { meta, published, last_writes }, Tree::from_blocks(blocks)?))
         });
         read.await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_members_next_write_is_admitted() {
+        let mut ledger = Ledger::default();
+        let writes = [
+            ((7, 1, 1), true, "the first"),
+            ((7, 1, 1), false, "a repeat"),
+            ((7, 1, 3), false, "one that overtook a lost write"),
+            ((8, 1, 1), true, "another member counts by itself"),
+            ((7, 1, 2), true, "the lost write, sent again"),
+            ((7, 1, 3), true, "and the one after it"),
+            ((7, 3, 2), false, "a new boot whose first write was lost"),
+            ((7, 3, 1), true, "a new boot"),
+            ((7, 1, 4), false, "a straggler from the old boot"),
+            ((7, 2, 1), false, "a straggler from a boot in between"),
+        ];
+        for ((node, boot, number), is_admitted, what) in writes {
+            assert_eq!(ledger.admit(Origin { node, boot, number }), is_admitted, "{what}");
+        }
     }
 }

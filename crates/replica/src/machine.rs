@@ -20,12 +20,13 @@ use crate::shared::Shared;
 
 /// Readers, replies and heartbeats get a turn after this many entries.
 const ENTRIES_PER_LOCK: usize = 1024;
-const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
+pub const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
 
 pub struct Machine {
     shared: Arc<Shared>,
     store: Store,
     node: u64,
+    boot: u64,
     ledger: Ledger,
     outcome: Outcome,
     observer: Box<dyn Observer>,
@@ -52,14 +53,13 @@ impl Machine {
     ) -> io::Result<Machine> {
         let node = store.identity().node;
         let mut machine =
-            Machine { shared, store, node, ledger: Ledger::default(), outcome: Outcome::default(), observer };
+            Machine { shared, store, node, boot: 0, ledger: Ledger::default(), outcome: Outcome::default(), observer };
         machine.start_boot(state).await?;
         Ok(machine)
     }
 
     /// Takes on a whole state. Writes of the old boot cannot be answered, since it may hide some of them.
     async fn start_boot(&mut self, (ledger, tree): (Ledger, Tree)) -> io::Result<()> {
-        let boot = self.store.next_boot().await?;
         self.shared.outbox.restart(None);
         let old_tree = {
             let mut current = self.shared.tree.write();
@@ -67,28 +67,47 @@ impl Machine {
             std::mem::replace(&mut *current, tree)
         };
         self.ledger = ledger;
-        self.shared.outbox.restart(Some(Origin { node: self.node, boot, number: 1 }));
+        self.open_outbox().await?;
         self.announce();
         // Freeing millions of nodes would hold up heartbeats.
         self.shared.machinery.disk.spawn(Box::new(move || drop(old_tree)));
         Ok(())
     }
 
-    fn apply_run(&mut self, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<()> {
+    async fn open_outbox(&mut self) -> io::Result<()> {
+        self.boot = self.store.next_boot(self.ledger.last_boot(self.node)).await?;
+        self.shared.outbox.restart(Some(Origin { node: self.node, boot: self.boot, number: 1 }));
+        Ok(())
+    }
+
+    async fn apply_run(&mut self, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<()> {
+        if !self.apply_under_lock(run)? {
+            // Our files were put back from an older copy, and with them the boot count.
+            self.shared.outbox.restart(None);
+            self.observer.reset();
+            self.open_outbox().await?;
+        }
+        self.observer.flush();
+        self.announce();
+        Ok(())
+    }
+
+    /// False if the log shows that our boot number has been used before.
+    fn apply_under_lock(&mut self, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<bool> {
+        let mut is_boot_new = true;
         let mut tree = self.shared.tree.write();
         for (entry, responder) in run {
             if let Effect::Applied(origin) = self.ledger.apply(&mut tree, &entry, &mut self.outcome)? {
                 let ours = origin.filter(|origin| origin.node == self.node);
-                self.observer.applied(&tree, &self.outcome, ours.and_then(|origin| self.shared.outbox.settle(origin)));
+                let ticket = ours.and_then(|origin| self.shared.outbox.settle(origin));
+                is_boot_new &= ticket.is_some() || ours.is_none_or(|origin| origin.boot < self.boot);
+                self.observer.applied(&tree, &self.outcome, ticket);
             }
             if let Some(responder) = responder {
                 responder.send(());
             }
         }
-        drop(tree);
-        self.observer.flush();
-        self.announce();
-        Ok(())
+        Ok(is_boot_new)
     }
 
     fn announce(&self) {
@@ -116,11 +135,11 @@ impl RaftStateMachine<Types> for Machine {
         while let Some(entry) = entries.next().await {
             run.push(entry?);
             if run.len() == ENTRIES_PER_LOCK {
-                self.apply_run(run.drain(..))?;
+                self.apply_run(run.drain(..)).await?;
                 tokio::task::yield_now().await;
             }
         }
-        self.apply_run(run.into_iter())
+        self.apply_run(run.into_iter()).await
     }
 
     async fn get_snapshot_builder(&mut self) -> Builder {

@@ -2,18 +2,20 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use openraft::async_runtime::WatchReceiver;
 use openraft::{RaftMetrics, SnapshotPolicy};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
+use tracing::warn;
 use zookery_peer::RaftNetwork;
 use zookery_raft::{Membership, NodeId, Types};
 use zookery_store::{OpenError, Store};
 use zookery_tree::Tree;
 
 use crate::ledger::Ledger;
-use crate::machine::Machine;
+use crate::machine::{FULL_DISK_RETRY, Machine};
 use crate::seats::AddressBook;
 use crate::shared::Shared;
 use crate::status::Gauges;
@@ -32,6 +34,8 @@ pub struct Node {
     /// Held while the leader surveys or changes the members.
     pub roster: tokio::sync::Mutex<()>,
     pub reconfig: tokio::sync::Mutex<()>,
+    /// It stood alone, or was recovered, and has yet to seat the servers in its file.
+    pub is_growing: AtomicBool,
     pub gauges: Gauges,
 }
 
@@ -106,7 +110,13 @@ type Opened = (Store, (Ledger, Tree));
 
 /// Opens the files and loads the snapshot, changing nothing if they are damaged.
 pub async fn open(shared: &Shared) -> Result<Opened, Error> {
-    let store = Store::open(&shared.store_options())?;
+    let store = loop {
+        match Store::open(&shared.store_options()) {
+            Err(error) if error.is_full() => warn!("the start waits until space is freed: {error}"),
+            opened => break opened?,
+        }
+        tokio::time::sleep(FULL_DISK_RETRY).await;
+    };
     let mut identity = store.identity();
     match (identity.server, shared.config.my_id) {
         (Some(written), Some(myid)) if written != myid => {
@@ -145,8 +155,9 @@ async fn start(
     let machine = Machine::new(shared.clone(), store.clone(), state, observer).await?;
     let network = RaftNetwork::new(Arc::new(AddressBook(shared.clone())));
     let raft = Raft::new(id, raft_config(shared)?, network, store.log(), machine).await.map_err(Error::fatal)?;
-    let (contacts, roster, reconfig, gauges) = Default::default();
-    let node = Arc::new(Node { id, shared: shared.clone(), store, raft, contacts, roster, reconfig, gauges });
+    let (contacts, roster, reconfig, is_growing, gauges) = Default::default();
+    let node =
+        Arc::new(Node { id, shared: shared.clone(), store, raft, contacts, roster, reconfig, is_growing, gauges });
     *shared.node.write() = Some(node.clone());
     Ok(node)
 }
@@ -162,6 +173,8 @@ fn raft_config(shared: &Shared) -> Result<Arc<openraft::Config>, Error> {
         // Or a leader that can send but not hear would keep the others from electing a new one.
         quorum_loss_probe_interval: Some(leader_timeout),
         backoff: Some("10ms 20ms 40ms ...250ms".into()),
+        // It would skip the pre-vote, so a former leader would depose its successor.
+        enable_leader_restore: Some(false),
         // The store bounds a frame in bytes.
         max_payload_entries: 8192,
         // Dead links are found by pings; a large tree takes as long as it takes.

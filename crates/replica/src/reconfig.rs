@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::{info, warn};
 use zookery_config::Server;
@@ -33,6 +34,8 @@ pub enum ReconfigError {
 }
 
 pub async fn request(shared: &Shared, change: &Reconfig<'_>, permitted: bool) -> Result<(), ReconfigError> {
+    // The client may have read the version from a member that is ahead of this one.
+    shared.reach(shared.barrier.commit_index().await).await;
     let request = parse(shared, change).map_err(ReconfigError::Refused)?;
     if !permitted {
         return Err(ReconfigError::Refused(proposed(shared, &request).err().unwrap_or(ErrorCode::NoAuth)));
@@ -65,6 +68,8 @@ fn parse(shared: &Shared, change: &Reconfig) -> Result<ReconfigRequest, ErrorCod
     if shared.config.standalone {
         return Err(ErrorCode::Unimplemented);
     }
+    let from_version = (change.from_version != -1).then_some(change.from_version as u64);
+    check_version(shared, from_version)?;
     let items = |list: Option<&str>| -> Vec<String> {
         list.unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
     };
@@ -74,16 +79,19 @@ fn parse(shared: &Shared, change: &Reconfig) -> Result<ReconfigRequest, ErrorCod
         joining: items(change.new_members.as_deref().or(change.joining.as_deref())),
         leaving: leaving.iter().map(|id| id.parse()).collect::<Result<_, _>>().map_err(|_| ErrorCode::BadArguments)?,
         replace_all,
-        from_version: (change.from_version != -1).then_some(change.from_version as u64),
+        from_version,
     })
+}
+
+fn check_version(shared: &Shared, expected: Option<u64>) -> Result<(), ErrorCode> {
+    let is_current = expected.is_none_or(|version| version == shared.published.borrow().version);
+    if is_current { Ok(()) } else { Err(ErrorCode::BadVersion) }
 }
 
 /// The servers after the change, if it is well formed.
 fn proposed(shared: &Shared, request: &ReconfigRequest) -> Result<Vec<Server>, ErrorCode> {
+    check_version(shared, request.from_version)?;
     let published = shared.published.borrow().clone();
-    if request.from_version.is_some_and(|version| version != published.version) {
-        return Err(ErrorCode::BadVersion);
-    }
     let staying =
         published.servers().into_iter().filter(|it| !request.replace_all && !request.leaving.contains(&it.id));
     let mut servers: BTreeMap<_, _> = staying.map(|server| (server.id, server)).collect();
@@ -139,9 +147,12 @@ pub async fn keep_files_current(node: Arc<Node>) -> Result<(), Error> {
         shared.reach(shared.barrier.commit_index().await).await;
         let published = changes.borrow_and_update().clone();
         let servers = published.servers();
+        // A standalone server that is being grown passes through a list of one. Its file is the plan.
+        let is_growing = node.is_growing.load(Relaxed);
         let is_awaiting_a_seat =
             shared.confirmed_at().is_none() && servers.iter().all(|it| it.id != shared.server_id());
-        if published.version > 0 && !servers.is_empty() && servers != written && !is_awaiting_a_seat {
+        if published.version > 0 && servers.len() > usize::from(is_growing) && servers != written && !is_awaiting_a_seat
+        {
             let config = shared.config.clone();
             written = servers.clone();
             let write = tokio::task::spawn_blocking(move || config.write_dynamic(published.version, &servers));

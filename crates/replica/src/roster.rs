@@ -4,6 +4,7 @@
 //! returns under a new node id, because it was wiped, replaces its old self.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use openraft::ChangeMembers;
@@ -63,14 +64,20 @@ async fn tend(node: &Node, problems: &mut BTreeMap<u64, String>) -> Result<(), S
         return if current.is_empty() { Ok(()) } else { change(node, ChangeMembers::SetNodes(alone)).await.map(drop) };
     }
     if current.is_empty() {
+        if lobby::profiles(&survey).count() < 2 && survey.len() > 1 {
+            return Ok(());
+        }
+        node.is_growing.store(true, Relaxed);
         // It was standalone. Others must learn where it is before they can follow it.
         current.extend(shared.config.servers.iter().find(|server| server.id == shared.server_id()).cloned());
         let own =
             current.iter().map(|server| (node.id, seats::seat_for(&Server { observer: false, ..server.clone() })));
         change(node, ChangeMembers::SetNodes(own.collect())).await?;
     }
-    // A reconfig never leaves one voter unless `standaloneEnabled` is off, so a lone voter is being grown by file.
-    let is_alone = membership.voter_ids().count() == 1 && shared.config.standalone_enabled;
+    // A reconfig never leaves one voter unless `standaloneEnabled` is off, so that marks growth after a restart too.
+    let is_alone =
+        membership.voter_ids().count() == 1 && (shared.config.standalone_enabled || node.is_growing.load(Relaxed));
+    node.is_growing.store(is_alone, Relaxed);
     let wanted = match (shared.config.reconfig_enabled && !shared.config.standalone, is_alone) {
         (true, false) => current,
         (true, true) => shared.config.servers.clone(),

@@ -29,6 +29,13 @@ pub fn seated(membership: &Membership) -> impl Iterator<Item = (NodeId, Option<S
         .filter(|(node, server)| is_voter(membership, *node) || server.as_ref().is_some_and(|server| server.observer))
 }
 
+/// Whether the node has its seat on both sides of any change that is under way. Until then the ensemble
+/// cannot count on it, and an operator who took it for ready could stop one member too many.
+pub fn is_settled(membership: &Membership, node: NodeId) -> bool {
+    let is_observer = membership.get_node(&node).and_then(server_of).is_some_and(|server| server.observer);
+    is_observer || (is_voter(membership, node) && membership.get_joint_config().iter().all(|it| it.contains(&node)))
+}
+
 /// The line that most files give for a server. A wildcard is only for listening, so it is the last resort.
 pub fn agreed_line<'a>(lines: &[&'a Server], current: Option<&Server>) -> Option<&'a Server> {
     let support = |line: &Server| lines.iter().filter(|other| **other == line).count();

@@ -12,7 +12,7 @@ pub enum OpenError {
     /// Something that was flushed is changed, cut short or missing. [`crate::Store::set_aside`] clears the way.
     #[error(
         "{path} is damaged: {why}; check dataDir and dataLogDir, and if they are right, \
-         rebuild this member from the others or from a backup"
+         let an ensemble heal this member, or restore a lone server from a backup"
     )]
     Damaged { path: PathBuf, why: String },
 
@@ -31,11 +31,16 @@ pub enum OpenError {
 }
 
 impl OpenError {
+    /// Whether freeing space is the cure.
+    pub fn is_full(&self) -> bool {
+        matches!(self, OpenError::Io { source, .. } if is_full(source))
+    }
+
     pub(crate) fn wrap(self) -> io::Error {
         let kind = match &self {
             OpenError::Damaged { .. } => io::ErrorKind::InvalidData,
             OpenError::Locked { .. } => io::ErrorKind::WouldBlock,
-            OpenError::Io { source, .. } if is_full(source) => io::ErrorKind::StorageFull,
+            OpenError::Io { .. } if self.is_full() => io::ErrorKind::StorageFull,
             OpenError::Io { source, .. } => source.kind(),
             // Never `StorageFull`, which is retried: the kernel may have dropped the pages that it failed to write.
             OpenError::FlushFailed { .. } => io::ErrorKind::Other,

@@ -63,9 +63,9 @@ impl Store {
         self.shared.change(Change::Identity(identity)).await.map(drop)
     }
 
-    /// Counts from 1, and never gives a number twice.
-    pub async fn next_boot(&self) -> io::Result<u64> {
-        Ok(self.shared.change(Change::Boot).await?.boots)
+    /// Counts from 1, and never gives a number twice, nor one at or below `floor`.
+    pub async fn next_boot(&self, floor: u64) -> io::Result<u64> {
+        Ok(self.shared.change(Change::Boot { floor }).await?.boots)
     }
 
     pub fn log(&self) -> Log {

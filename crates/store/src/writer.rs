@@ -36,7 +36,9 @@ pub enum Change {
     /// Saves the metadata as it is.
     Nothing,
     Identity(Identity),
-    Boot,
+    Boot {
+        floor: u64,
+    },
     Vote(Vote),
     Purge(LogId),
     Snapshot(Snapshot),
@@ -169,7 +171,7 @@ impl Writer {
         match change {
             Change::Nothing => {}
             Change::Identity(identity) => metadata.identity = identity.clone(),
-            Change::Boot => metadata.boots += 1,
+            Change::Boot { floor } => metadata.boots = metadata.boots.max(*floor) + 1,
             Change::Vote(vote) => metadata.vote = Some(*vote),
             Change::Purge(last) => {
                 metadata.purged = Some(*last);

@@ -213,7 +213,7 @@ impl Run {
                 self.acknowledge();
             }
             98 => {
-                let boot = store.next_boot().await?;
+                let boot = store.next_boot(0).await?;
                 assert!(boot > self.boot, "seed {}: boot {boot} came twice", self.seed);
                 self.boot = boot;
                 self.acknowledge();

@@ -30,7 +30,7 @@ async fn a_full_disk_acknowledges_nothing_until_it_has_room() {
         flushed.await.unwrap();
 
         disk.set_full(true);
-        let mut boot = pin!(store.next_boot());
+        let mut boot = pin!(store.next_boot(0));
         assert!(stalls(&mut boot).await);
         disk.set_full(false);
         assert_eq!(boot.await.unwrap(), 1);
@@ -38,7 +38,7 @@ async fn a_full_disk_acknowledges_nothing_until_it_has_room() {
         disk.power_cut();
         let store = Store::open(&options).unwrap();
         assert!(whole_log(&store).await == entries(1, 0..3, bytes));
-        assert_eq!(store.next_boot().await.unwrap(), 2);
+        assert_eq!(store.next_boot(0).await.unwrap(), 2);
     }
 }
 
@@ -83,7 +83,7 @@ async fn a_failed_flush_is_reported_and_never_retried() {
 
         idle().await;
         assert!(append(&store, vec![entry(1, 1, 10)]).await.unwrap_err().to_string().contains("cannot flush"));
-        assert!(store.next_boot().await.is_err());
+        assert!(store.next_boot(0).await.is_err());
         assert!(take_snapshot(&store, log_id(1, 1)).await.is_err());
         assert_eq!(store.log().read_vote().await.unwrap(), None);
     }
