@@ -78,8 +78,8 @@ class Generator:
         if self.chance(0.75):
             return OPEN_ACL
         if self.chance(0.08):
-            # A null ACL list inside a multi stops all writes in a ZooKeeper ensemble.
-            return [] if self.chance(0.5) or (in_multi and not self._standalone) else None
+            # ZooKeeper trips over a null ACL list inside a multi; an ensemble stops writing.
+            return [] if self.chance(0.5) or in_multi else None
         ids: list[tuple[bytes, bytes | None]] = [
             *[(b"world", b"anyone"), (b"digest", digest_id(ANN)), (b"digest", digest_id(BOB))],
             *[(b"ip", b"127.0.0.1"), (b"ip", b"127.0.0.0/8"), (b"ip", b"192.0.2.0/24")],
