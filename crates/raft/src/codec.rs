@@ -5,7 +5,7 @@ use std::io;
 
 use bincode::config;
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{Entry, LogId, Membership, Origin, Payload, Write};
 
@@ -36,7 +36,7 @@ impl Header {
     }
 }
 
-/// The limit stops a damaged length from reserving memory. Commands are borrowed, and far smaller.
+/// The limit bounds one record. Commands are far smaller.
 const FORMAT: config::Configuration<config::LittleEndian, config::Varint, config::Limit<{ 1 << 29 }>> =
     config::standard().with_limit();
 
@@ -87,6 +87,12 @@ fn take_record<'a>(rest: &mut &'a [u8]) -> io::Result<Record<'a>> {
     let (record, length) = bincode::serde::borrow_decode_from_slice(rest, FORMAT).map_err(invalid)?;
     *rest = &rest[length..];
     Ok(record)
+}
+
+/// Borrows before it copies. For a plain `String`, bincode reserves whatever a damaged length claims.
+pub(crate) fn text_that_is_there<'de, D: Deserializer<'de>>(source: D) -> Result<String, D::Error> {
+    let bytes: Cow<[u8]> = serde_bytes::deserialize(source)?;
+    String::from_utf8(bytes.into_owned()).map_err(de::Error::custom)
 }
 
 fn invalid(why: impl ToString) -> io::Error {

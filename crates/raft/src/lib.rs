@@ -33,6 +33,7 @@ pub type SnapshotMeta = alias::SnapshotMetaOf<Types>;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seat {
     /// Its `server.N=...` line. Empty for a standalone server.
+    #[serde(deserialize_with = "codec::text_that_is_there")]
     pub line: String,
 }
 
