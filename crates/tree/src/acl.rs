@@ -11,6 +11,10 @@ use crate::acl_table::SharedAcl;
 
 /// An `auth` entry multiplies by the caller's identities, so a request's size does not bound the result.
 const MAX_EXPANDED_BYTES: usize = 1 << 20;
+/// The same over all the steps of a multi.
+const MAX_EXPANDED_BYTES_PER_COMMAND: usize = 16 << 20;
+/// What an entry costs besides its id. Not `size_of`, since members built differently must refuse alike.
+const ENTRY_BYTES: usize = 56;
 
 /// Something that a connection has proved.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +61,12 @@ impl Caller<'_> {
     }
 
     /// The ACL to store for the one requested: checked, without repeats, and with `auth` expanded.
-    pub(crate) fn resolve<'a>(&'a self, requested: &'a [Acl<'a>]) -> Result<Cow<'a, [Acl<'a>]>, ErrorCode> {
+    /// `expanded_bytes` is the command's running total.
+    pub(crate) fn resolve<'a>(
+        &'a self,
+        requested: &'a [Acl<'a>],
+        expanded_bytes: &mut usize,
+    ) -> Result<Cow<'a, [Acl<'a>]>, ErrorCode> {
         match requested {
             [] => return Err(ErrorCode::InvalidAcl),
             [only] if is_storable(only) => return Ok(Cow::Borrowed(requested)),
@@ -65,19 +74,19 @@ impl Caller<'_> {
         }
         let mut seen = HashSet::new();
         let mut resolved = Vec::new();
-        let mut expanded_bytes = 0;
+        let limit = (*expanded_bytes + MAX_EXPANDED_BYTES).min(MAX_EXPANDED_BYTES_PER_COMMAND);
         for entry in requested.iter().filter(|entry| seen.insert(*entry)) {
             if is_storable(entry) {
                 resolved.push(entry.clone());
             } else if entry.scheme == "auth" && !self.identities.is_empty() {
                 for Identity { scheme, id } in self.identities.iter() {
-                    expanded_bytes += size_of::<Acl>() + id.len();
+                    *expanded_bytes += ENTRY_BYTES + id.len();
                     resolved.push(Acl { perms: entry.perms, scheme: Cow::Borrowed(scheme), id: Cow::Borrowed(id) });
                 }
             } else {
                 return Err(ErrorCode::InvalidAcl);
             }
-            if expanded_bytes > MAX_EXPANDED_BYTES {
+            if *expanded_bytes > limit {
                 return Err(ErrorCode::InvalidAcl);
             }
         }

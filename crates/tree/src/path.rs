@@ -11,7 +11,7 @@ pub fn is_valid_path(path: &str) -> bool {
 pub(crate) fn is_valid_name(name: &str) -> bool {
     // Java sees characters beyond the BMP as surrogates, which it bans.
     let is_banned = |c| matches!(c, '\0'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{e000}'..='\u{f8ff}' | '\u{fff0}'..);
-    !matches!(name, "" | "." | "..") && !name.contains(is_banned)
+    !matches!(name, "" | "." | "..") && !name.contains(|c| c == '/' || is_banned(c))
 }
 
 /// The parent's path (empty for the root) and the last name, before the full rules are applied.

@@ -173,6 +173,7 @@ struct Loader {
 impl Loader {
     fn add(&mut self, record: Record) -> io::Result<()> {
         match record {
+            _ if self.last.is_some() => return Err(invalid("it goes on after its end")),
             Record::Session(session) => drop(self.sessions.insert(session.holder.session, session)),
             Record::Acl(id, entries) => drop(self.acl_ids.insert(id, self.znodes.acls.acquire(&entries))),
             Record::Node { id, parent, acl, state } => {
@@ -201,11 +202,23 @@ impl Loader {
                 znodes.get_mut(id).parent = moved as NodeId;
             }
         }
-        let is_whole = znodes.link_all()
-            && znodes.find(quota::ROOT_PATH) == Some(quota::ROOT_NODE)
-            && znodes.find(CONFIG_PATH).is_some();
+        let is_whole = znodes.link_all() && has_system_nodes(&znodes) && has_sound_ephemerals(&znodes, &sessions);
         is_whole.then_some(Tree { znodes, sessions, last }).ok_or_else(|| invalid("its nodes do not form a tree"))
     }
+}
+
+/// Other code counts on these never going away.
+fn has_system_nodes(znodes: &Znodes) -> bool {
+    let find_lasting = |path| znodes.find(path).filter(|&id| znodes.get(id).content.lifetime() == Lifetime::Persistent);
+    find_lasting(quota::ROOT_PATH) == Some(quota::ROOT_NODE) && find_lasting(CONFIG_PATH).is_some()
+}
+
+/// One without its session would stay for good, and closing the session of one with children would break the tree.
+fn has_sound_ephemerals(znodes: &Znodes, sessions: &foldhash::HashMap<i64, Session>) -> bool {
+    znodes.slots().iter().all(|(id, node)| match node.content.lifetime() {
+        Lifetime::Ephemeral { session } => sessions.contains_key(&session) && znodes.child_count(id) == 0,
+        _ => true,
+    })
 }
 
 fn encode(value: &impl Serialize, out: &mut Vec<u8>) {

@@ -24,6 +24,7 @@ pub struct Transaction<'a> {
     session: i64,
     caller: &'a Caller<'a>,
     enforce_quota: bool,
+    expanded_acl_bytes: usize,
     undo: Option<Vec<Undo>>,
 }
 
@@ -36,7 +37,16 @@ enum Undo {
 
 impl<'a> Transaction<'a> {
     pub fn new(znodes: &'a mut Znodes, stamp: Stamp, outcome: &'a mut Outcome) -> Self {
-        Transaction { znodes, stamp, outcome, session: 0, caller: &SERVER, enforce_quota: false, undo: None }
+        Transaction {
+            znodes,
+            stamp,
+            outcome,
+            session: 0,
+            caller: &SERVER,
+            enforce_quota: false,
+            expanded_acl_bytes: 0,
+            undo: None,
+        }
     }
 
     pub fn on_behalf_of(self, session: i64, caller: &'a Caller<'a>, enforce_quota: bool) -> Self {
@@ -82,7 +92,7 @@ impl<'a> Transaction<'a> {
             return Err(ErrorCode::BadArguments);
         }
         let (parent_path, _) = path::split(&create.path)?;
-        let acl = self.caller.resolve(&create.acl)?;
+        let acl = self.caller.resolve(&create.acl, &mut self.expanded_acl_bytes)?;
         let parent = self.find(parent_path, perms::CREATE)?;
         let path = match create.flags {
             // Zero-padded because lock recipes sort these suffixes as text.
@@ -113,7 +123,8 @@ impl<'a> Transaction<'a> {
         let acl = self.acquire_acl(&acl, parent);
         let id = self.znodes.insert(Node::new(parent, name, create.data, acl, lifetime, self.stamp));
         self.remember(Undo::Created(id));
-        self.touch_parent(parent).counter += 1;
+        let counter = &mut self.touch_parent(parent).counter;
+        *counter = counter.saturating_add(1);
         self.outcome.add_step(create.opcode, &path, self.znodes.stat(id));
         if let Some(usage) = quota::first_count(self.znodes, parent_path, name) {
             self.replace_data(id, Some(usage.to_string().as_bytes()));
@@ -174,7 +185,7 @@ impl<'a> Transaction<'a> {
         if !is_valid_path(path) || self.undo.is_some() {
             return Err(ErrorCode::BadArguments);
         }
-        let acl = self.caller.resolve(acl)?;
+        let acl = self.caller.resolve(acl, &mut self.expanded_acl_bytes)?;
         let id = self.find(path, perms::ADMIN)?;
         check_version(version, self.znodes.get(id).aversion)?;
 
