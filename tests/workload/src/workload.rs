@@ -87,7 +87,8 @@ impl Workload {
     pub fn start(network: Arc<dyn Network>, client_addresses: Vec<String>, seed: u64, options: Options) -> Workload {
         assert!(options.keys >= 2, "a multi needs two keys");
         let writers = [Role::Watcher, Role::Writer].into_iter().cycle().take(options.writers);
-        let roles = writers.chain([Role::Reader, Role::Reader, Role::Locker, Role::Locker, Role::Idler, Role::Sleeper]);
+        let pairs = [Role::Reader, Role::Locker, Role::Sleeper].repeat(2);
+        let roles = writers.chain(pairs).chain([Role::Idler]);
         let shared = Arc::new(Shared {
             network,
             addresses: client_addresses,
