@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio::time::sleep;
 
 use crate::error::is_full;
@@ -44,7 +44,7 @@ pub struct State {
     submitted: u64,
     seal_timer_running: bool,
     disk_full: bool,
-    failure: Option<String>,
+    pub failure: watch::Sender<Option<String>>,
 }
 
 impl State {
@@ -59,17 +59,17 @@ impl State {
             submitted: 0,
             seal_timer_running: false,
             disk_full: false,
-            failure: None,
+            failure: watch::Sender::new(None),
         }
     }
 
     /// Refuses all changes from now on, because what is on the disk is no longer known.
     pub fn poison(&mut self, error: &io::Error) {
-        self.failure.get_or_insert_with(|| error.to_string());
+        self.failure.send_modify(|failure| _ = failure.get_or_insert_with(|| error.to_string()));
     }
 
     pub fn require_healthy(&self) -> io::Result<()> {
-        self.failure.as_deref().map_or(Ok(()), |failure| Err(io::Error::other(failure)))
+        self.failure.borrow().as_deref().map_or(Ok(()), |failure| Err(io::Error::other(failure)))
     }
 }
 

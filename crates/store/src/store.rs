@@ -68,6 +68,13 @@ impl Store {
         Ok(self.shared.change(Change::Boot { floor }).await?.boots)
     }
 
+    /// Ends when a flush has failed, or anything else after which the store refuses all changes.
+    pub async fn failed(&self) -> io::Error {
+        let mut failure = self.shared.state.lock().failure.subscribe();
+        let why = failure.wait_for(Option::is_some).await.expect("we hold the sender").clone();
+        io::Error::other(why.unwrap_or_default())
+    }
+
     pub fn log(&self) -> Log {
         Log::new(self.shared.clone())
     }

@@ -29,6 +29,9 @@ pub enum Task {
         committed: u64,
     },
     Change(Change, Option<Reply<Metadata>>),
+    /// Follows a saved change. It puts the new revision in the log before anyone relies on it, so that metadata that
+    /// falls back to an older one is noticed.
+    Confirm(Option<Reply<Metadata>>),
     Flush(Option<Reply<()>>),
 }
 
@@ -70,7 +73,7 @@ impl Task {
     pub fn fail(self, error: &io::Error) {
         match self {
             Task::Append(append) => fail_receipts(append.receipts, error),
-            Task::Change(_, reply) => answer(reply, Err(copy(error))),
+            Task::Change(_, reply) | Task::Confirm(reply) => answer(reply, Err(copy(error))),
             Task::Flush(reply) => answer(reply, Err(copy(error))),
             Task::Truncate { .. } | Task::Seal { .. } => {}
         }
@@ -138,9 +141,11 @@ impl Writer {
             Task::Change(change, reply) => {
                 self.acknowledge(state)?;
                 self.change(change, state)?;
+                self.tasks.push_front(Task::Confirm(reply.take()));
+            }
+            Task::Confirm(reply) => {
+                self.tail.seal(0)?;
                 answer(reply.take(), Ok(self.metadata.clone()));
-                // Puts the new revision in the log.
-                self.tasks.push_front(Task::Seal { committed: 0 });
             }
             Task::Flush(reply) => {
                 self.tail.flush()?;

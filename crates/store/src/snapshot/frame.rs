@@ -50,6 +50,9 @@ impl Frames {
         if length == END {
             return Ok(None);
         }
+        if length as usize > MAX_BODY_BYTES {
+            return Err(self.file.location.damaged(format!("the block at byte {offset} is too long")));
+        }
         let body = self.file.read(offset + HEADER_BYTES as u64, length as usize)?;
         verify(&body, u32_at(&header, 4))?;
         self.offset += (HEADER_BYTES + body.len()) as u64;

@@ -168,3 +168,23 @@ async fn damage_while_running_is_not_served() {
         assert!(error.to_string().contains(path.to_str().unwrap()), "{error}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_record_behind_a_tear_does_not_come_back() {
+    let (disk, options) = simulated(8);
+    let options = Options { segment_bytes: 256 << 10, ..options };
+    let store = Store::open(&options).unwrap();
+    // One group of two records, with a tear in the first.
+    append(&store, entries(1, 0..2, 40_000)).await.unwrap();
+    disk.kill();
+    let path = files_named(&disk, "log-").remove(0);
+    let mut bytes = disk.contents(&path).unwrap();
+    bytes[512..1024].fill(0);
+    disk.set_contents(&path, Some(bytes));
+
+    // With the start's own seal of 48 bytes, this record ends just where the old second one began.
+    let replacement = entries(2, 0..1, 40_000 - 48);
+    append(&Store::open(&options).unwrap(), replacement.clone()).await.unwrap();
+    disk.power_cut();
+    assert!(whole_log(&Store::open(&options).unwrap()).await == replacement);
+}
