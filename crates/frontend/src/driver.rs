@@ -45,6 +45,7 @@ async fn converse(hub: &Hub, socket: &mut Socket<impl AsyncRead + AsyncWrite + U
             Pause::NeedsInput => socket.receive().await?,
             Pause::BatchFull => socket.during(tokio::task::yield_now()).await?,
             Pause::ConnectionFull => socket.until(State::can_take_more).await?,
+            Pause::Drain => socket.until(|state| state.pending_count() == 0).await?,
             Pause::MemberFull => socket.during(hub.replica.room()).await?,
             Pause::Sync => {
                 socket.input.mark_synced();
@@ -58,7 +59,6 @@ async fn converse(hub: &Hub, socket: &mut Socket<impl AsyncRead + AsyncWrite + U
 
 /// Runs the reconfig at the head of the input, alone: after all earlier requests, and before all later ones.
 async fn reconfig(hub: &Hub, socket: &mut Socket<impl AsyncRead + AsyncWrite + Unpin>) -> Result<(), Ended> {
-    socket.until(|state| state.pending_count() == 0).await?;
     let frame = socket.input.peek_frame(usize::MAX).ok().flatten().ok_or(Ended)?.to_vec();
     socket.input.consume_frame(frame.len());
     let Ok((header, Ok(Request::Reconfig(change)))) = requests::decode(&frame) else { return Err(Ended) };

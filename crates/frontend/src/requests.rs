@@ -21,6 +21,8 @@ pub enum Pause {
     BatchFull,
     /// Too much is pending or unsent on this connection.
     ConnectionFull,
+    /// The next request must wait until none is pending, and is still in the input.
+    Drain,
     /// Too many writes are pending on this member.
     MemberFull,
     /// The next request is a sync that needs a barrier, and is still in the input.
@@ -46,7 +48,7 @@ pub fn take_batch(hub: &Hub, connection: &Arc<Connection>, input: &mut Input) ->
     let tree = hub.replica.tree();
     let mut state = connection.state.lock();
     let reading = Reading { tree: &tree, watches: &hub.watches, connection };
-    let mut batch = Batch { hub, reading, received, commands: Vec::new(), ends: Vec::new() };
+    let mut batch = Batch { hub, reading, received, commands: Vec::new(), ends: Vec::new(), has_laboured: false };
     let sent_before = state.traffic.sent;
     let pause = batch.take(&mut state, input);
     let Batch { commands, ends, .. } = batch;
@@ -76,6 +78,7 @@ struct Batch<'a> {
     /// Encoded one after another, and where each ends.
     commands: Vec<u8>,
     ends: Vec<usize>,
+    has_laboured: bool,
 }
 
 impl Batch<'_> {
@@ -101,6 +104,9 @@ impl Batch<'_> {
             }
             input.consume_frame(length);
             state.traffic.received += 1;
+            if self.has_laboured {
+                break;
+            }
         }
         Pause::BatchFull
     }
@@ -124,7 +130,16 @@ impl Batch<'_> {
                 return Some(Pause::Finished);
             }
             (Ok(Request::Sync { .. }), Some(_)) if !input.is_synced() => return Some(Pause::Sync),
+            (Ok(Request::Reconfig(_)), Some(_)) if state.pending_count() > 0 => return Some(Pause::Drain),
             (Ok(Request::Reconfig(_)), Some(_)) => return Some(Pause::Reconfig),
+            // It neither runs inside an apply, nor shares a hold of the tree's lock with another.
+            (Ok(Request::Read(read)), _) if read.is_laborious() => {
+                if state.pending_count() > 0 {
+                    return Some(Pause::Drain);
+                }
+                self.has_laboured = true;
+                self.reading.answer(state, header.xid, &read);
+            }
             // These two overtake pending requests, as in ZooKeeper.
             (Ok(Request::Auth { scheme, credential }), _) => self.authenticate(state, &scheme, credential),
             (Ok(Request::Sasl { .. }), _) => state.reply(header.xid, 0, |state| {

@@ -9,9 +9,9 @@ use zookery_wire::{Acl, ErrorCode};
 
 use crate::acl_table::SharedAcl;
 
+/// Every check of an ACL may go through all of it.
+const MAX_ENTRIES: usize = 1024;
 /// An `auth` entry multiplies by the caller's identities, so a request's size does not bound the result.
-const MAX_EXPANDED_BYTES: usize = 1 << 20;
-/// The same over all the steps of a multi.
 const MAX_EXPANDED_BYTES_PER_COMMAND: usize = 16 << 20;
 /// What an entry costs besides its id. Not `size_of`, since members built differently must refuse alike.
 const ENTRY_BYTES: usize = 56;
@@ -74,7 +74,6 @@ impl Caller<'_> {
         }
         let mut seen = HashSet::new();
         let mut resolved = Vec::new();
-        let limit = (*expanded_bytes + MAX_EXPANDED_BYTES).min(MAX_EXPANDED_BYTES_PER_COMMAND);
         for entry in requested.iter().filter(|entry| seen.insert(*entry)) {
             if is_storable(entry) {
                 resolved.push(entry.clone());
@@ -86,7 +85,7 @@ impl Caller<'_> {
             } else {
                 return Err(ErrorCode::InvalidAcl);
             }
-            if *expanded_bytes > limit {
+            if resolved.len() > MAX_ENTRIES || *expanded_bytes > MAX_EXPANDED_BYTES_PER_COMMAND {
                 return Err(ErrorCode::InvalidAcl);
             }
         }

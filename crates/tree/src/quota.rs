@@ -83,9 +83,7 @@ pub fn first_count(znodes: &Znodes, parent_path: &str, name: &str) -> Option<Usa
     if !path.is_empty() && !path.starts_with('/') {
         return None;
     }
-    let subtree = znodes.find(path).map(|top| znodes.subtree(top)).unwrap_or_default();
-    let bytes = subtree.iter().map(|&id| znodes.get(id).content.data_length() as i64).sum();
-    Some(Usage { count: subtree.len() as i64, bytes })
+    Some(znodes.find(path).map(|top| znodes.usage(top)).unwrap_or_default())
 }
 
 /// Reads `name` from text like `count=3,bytes=-1=;byteHardLimit=9`, or -1 if it is not there.

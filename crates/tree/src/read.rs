@@ -85,6 +85,6 @@ impl<'a> Znode<'a> {
     }
 
     pub fn descendant_count(self) -> u64 {
-        self.znodes.descendant_count(self.id)
+        self.znodes.usage(self.id).count as u64 - 1
     }
 }

@@ -1,6 +1,7 @@
 //! The rules of each write, in the order in which ZooKeeper checks them, and a multi's rollback.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
 use zookery_wire::{Acl, Create, ErrorCode, EventKind, Op, Stat, flags, opcode, perms};
@@ -12,6 +13,8 @@ use crate::znodes::Znodes;
 use crate::{CONFIG_PATH, Caller, Outcome, Stamp, is_valid_path, path};
 
 const UNDELETABLE: [&str; 4] = ["/", "/zookeeper", quota::ROOT_PATH, CONFIG_PATH];
+
+const SHORT_ACL_ENTRIES: usize = 8;
 
 static SERVER: Caller =
     Caller { address: std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), identities: Vec::new(), unchecked: true };
@@ -25,6 +28,8 @@ pub struct Transaction<'a> {
     caller: &'a Caller<'a>,
     enforce_quota: bool,
     expanded_acl_bytes: usize,
+    /// Checks of long ACLs that have passed, so that a multi does not repeat them at every step.
+    granted: BTreeSet<(AclId, i32)>,
     undo: Option<Vec<Undo>>,
 }
 
@@ -45,6 +50,7 @@ impl<'a> Transaction<'a> {
             caller: &SERVER,
             enforce_quota: false,
             expanded_acl_bytes: 0,
+            granted: BTreeSet::new(),
             undo: None,
         }
     }
@@ -197,18 +203,23 @@ impl<'a> Transaction<'a> {
         Ok(self.znodes.stat(id))
     }
 
-    fn check(&self, path: &str, version: i32) -> Result<(), ErrorCode> {
-        check_version(version, self.znodes.get(self.find_valid(path, perms::READ)?).version)
+    fn check(&mut self, path: &str, version: i32) -> Result<(), ErrorCode> {
+        let id = self.find_valid(path, perms::READ)?;
+        check_version(version, self.znodes.get(id).version)
     }
 
-    fn find(&self, path: &str, perm: i32) -> Result<NodeId, ErrorCode> {
+    fn find(&mut self, path: &str, perm: i32) -> Result<NodeId, ErrorCode> {
         let id = self.znodes.find(path).ok_or(ErrorCode::NoNode)?;
-        self.caller.check(perm, self.znodes.acl_of(id))?;
+        let acl = self.znodes.acl_of(id);
+        // A refusal ends the transaction, so nothing is remembered wrongly.
+        if acl.entries.len() <= SHORT_ACL_ENTRIES || self.granted.insert((self.znodes.get(id).acl, perm)) {
+            self.caller.check(perm, acl)?;
+        }
         Ok(id)
     }
 
     /// A path that names a node is valid, so only a miss pays for the path's rules.
-    fn find_valid(&self, path: &str, perm: i32) -> Result<NodeId, ErrorCode> {
+    fn find_valid(&mut self, path: &str, perm: i32) -> Result<NodeId, ErrorCode> {
         match self.find(path, perm) {
             _ if path.is_empty() => Err(ErrorCode::BadArguments),
             Err(ErrorCode::NoNode) if !is_valid_path(path) => Err(ErrorCode::BadArguments),

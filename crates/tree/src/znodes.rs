@@ -10,6 +10,7 @@ use zookery_wire::{Encode, Stat, put_count};
 
 use crate::acl_table::{AclTable, SharedAcl};
 use crate::node::{Lifetime, Node, NodeId};
+use crate::quota::Usage;
 use crate::slab::{Slab, Slots};
 
 /// The root is its own parent.
@@ -25,14 +26,14 @@ pub struct Znodes {
     ephemerals: foldhash::HashMap<i64, foldhash::HashSet<NodeId>>,
     /// Containers and TTL nodes.
     reapable: BTreeSet<NodeId>,
-    /// The lengths of all full paths and data.
-    total_bytes: u64,
+    /// The lengths of all full paths.
+    path_bytes: u64,
 }
 
 #[derive(Default)]
 struct Directory {
     children: HashTable<Child>,
-    descendants: u64,
+    below: Usage,
     /// The child list in wire form, kept from one reader to the next.
     listing: OnceLock<Bytes>,
 }
@@ -58,8 +59,9 @@ impl Znodes {
         self.nodes.len()
     }
 
+    /// The lengths of all full paths and data.
     pub fn total_bytes(&self) -> u64 {
-        self.total_bytes
+        self.path_bytes + self.usage(ROOT).bytes as u64
     }
 
     #[inline]
@@ -95,7 +97,7 @@ impl Znodes {
         children.find(widen(name_hash), is_it).map(|child| child.id)
     }
 
-    pub fn children(&self, parent: NodeId) -> impl Iterator<Item = NodeId> {
+    fn children(&self, parent: NodeId) -> impl Iterator<Item = NodeId> {
         self.directory(parent).into_iter().flat_map(|directory| directory.children.iter().map(|child| child.id))
     }
 
@@ -104,12 +106,14 @@ impl Znodes {
         self.directory(parent).map_or(0, |directory| directory.children.len())
     }
 
-    pub fn descendant_count(&self, top: NodeId) -> u64 {
-        self.directory(top).map_or(0, |directory| directory.descendants)
+    /// The nodes and the data of a subtree, its top included.
+    pub fn usage(&self, top: NodeId) -> Usage {
+        let own = Usage { count: 1, bytes: self.get(top).content.data_length() as i64 };
+        self.directory(top).map_or(own, |directory| own.plus(directory.below))
     }
 
     /// `top` and all below it, each after its parent.
-    pub fn subtree(&self, top: NodeId) -> Vec<NodeId> {
+    fn subtree(&self, top: NodeId) -> Vec<NodeId> {
         let mut found = vec![top];
         let mut next = 0;
         while let Some(&parent) = found.get(next) {
@@ -181,14 +185,14 @@ impl Znodes {
         let id = self.insert_unlinked(node);
         if id != ROOT {
             self.link(id);
-            self.total_bytes += self.count_in_ancestors(id, 1);
+            self.path_bytes += self.charge_ancestors(id, self.usage(id));
         }
         id
     }
 
     /// The node is a leaf. Its ACL is the caller's to release.
     pub fn remove(&mut self, id: NodeId) -> Node {
-        self.total_bytes -= self.count_in_ancestors(id, -1);
+        self.path_bytes -= self.charge_ancestors(id, Usage { count: -1, bytes: -self.usage(id).bytes });
         let node = self.nodes.remove(id);
         let hash = widen(self.hash_name(node.content.name()));
         let slot = &mut self.directories[node.parent as usize];
@@ -217,16 +221,21 @@ impl Znodes {
     }
 
     pub fn set_data(&mut self, id: NodeId, data: Option<&[u8]>) {
-        let content = &mut self.nodes.get_mut(id).content;
-        self.total_bytes -= content.data_length() as u64;
-        content.set_data(data);
-        self.total_bytes += content.data_length() as u64;
+        self.resize(id, data.map_or(0, <[u8]>::len));
+        self.nodes.get_mut(id).content.set_data(data);
     }
 
     /// Puts back an earlier copy of a node.
     pub fn restore(&mut self, id: NodeId, earlier: Node) {
-        self.total_bytes += earlier.content.data_length() as u64;
-        self.total_bytes -= std::mem::replace(self.nodes.get_mut(id), earlier).content.data_length() as u64;
+        self.resize(id, earlier.content.data_length());
+        *self.nodes.get_mut(id) = earlier;
+    }
+
+    fn resize(&mut self, id: NodeId, data_length: usize) {
+        let bytes = data_length as i64 - self.get(id).content.data_length() as i64;
+        if bytes != 0 {
+            self.charge_ancestors(id, Usage { count: 0, bytes });
+        }
     }
 
     /// For loading, when the parent may not be here yet. `link_all` finishes the job.
@@ -249,13 +258,11 @@ impl Znodes {
             self.link(id);
         }
         let order = self.subtree(ROOT);
-        for &id in order.iter().rev() {
-            let (node, size) = (self.nodes.get(id), self.descendant_count(id) + 1);
-            self.total_bytes += node.content.data_length() as u64;
-            if id != ROOT {
-                self.total_bytes += size * (node.content.name().len() as u64 + 1);
-                self.directories[node.parent as usize].as_mut().expect("it was linked").descendants += size;
-            }
+        for &id in order[1..].iter().rev() {
+            let (node, usage) = (self.nodes.get(id), self.usage(id));
+            self.path_bytes += usage.count as u64 * (node.content.name().len() as u64 + 1);
+            let directory = self.directories[node.parent as usize].as_mut().expect("it was linked");
+            directory.below = directory.below.plus(usage);
         }
         order.len() == self.len()
     }
@@ -273,16 +280,15 @@ impl Znodes {
         }
     }
 
-    /// Adjusts the descendant counts above a leaf, and returns the length of its path and data.
-    fn count_in_ancestors(&mut self, leaf: NodeId, change: i64) -> u64 {
-        let mut bytes = self.get(leaf).content.data_length();
-        let mut id = leaf;
+    /// Adjusts the totals above a node, and returns the length of its path.
+    fn charge_ancestors(&mut self, mut id: NodeId, change: Usage) -> u64 {
+        let mut bytes = 0;
         while id != ROOT {
             let node = self.nodes.get(id);
             bytes += 1 + node.content.name().len();
             id = node.parent;
             let directory = self.directories[id as usize].as_mut().expect("a parent has a directory");
-            directory.descendants = directory.descendants.wrapping_add_signed(change);
+            directory.below = directory.below.plus(change);
         }
         bytes as u64
     }

@@ -72,6 +72,12 @@ impl<'a> Reader<'a> {
         Ok(self.nullable_text()?.unwrap_or_default())
     }
 
+    /// For where ZooKeeper takes a null as a broken request, not as the root.
+    #[inline]
+    pub fn path(&mut self) -> Result<Cow<'a, str>, Malformed> {
+        self.nullable_text()?.ok_or(Malformed("the path is null"))
+    }
+
     /// Null reads as empty. The list grows as items arrive, so a huge count reserves nothing.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, Malformed>) -> Result<Vec<T>, Malformed> {
         (0..self.length()?.unwrap_or(0)).map(|_| item(self)).collect()

@@ -160,21 +160,21 @@ impl<'a> Read<'a> {
     fn decode(opcode: i32, reader: &mut Reader<'a>) -> Result<Option<Self>, Malformed> {
         Ok(Some(match opcode {
             opcode::PING => Read::Ping,
-            opcode::EXISTS => Read::Exists { path: reader.text()?, watch: reader.bool()? },
-            opcode::GET_DATA => Read::GetData { path: reader.text()?, watch: reader.bool()? },
+            opcode::EXISTS => Read::Exists { path: reader.path()?, watch: reader.bool()? },
+            opcode::GET_DATA => Read::GetData { path: reader.path()?, watch: reader.bool()? },
             opcode::GET_CHILDREN | opcode::GET_CHILDREN2 => Read::GetChildren {
-                path: reader.text()?,
+                path: reader.path()?,
                 watch: reader.bool()?,
                 with_stat: opcode == opcode::GET_CHILDREN2,
             },
-            opcode::GET_ACL => Read::GetAcl { path: reader.text()? },
-            opcode::GET_ALL_CHILDREN_NUMBER => Read::GetAllChildrenNumber { path: reader.text()? },
+            opcode::GET_ACL => Read::GetAcl { path: reader.path()? },
+            opcode::GET_ALL_CHILDREN_NUMBER => Read::GetAllChildrenNumber { path: reader.path()? },
             opcode::GET_EPHEMERALS => Read::GetEphemerals { prefix: reader.text()? },
             opcode::WHO_AM_I => Read::WhoAmI,
             opcode::MULTI_READ => Read::Multi(decode_steps(reader, Read::decode_step)?),
-            opcode::ADD_WATCH => Read::AddWatch { path: reader.text()?, mode: reader.int()? },
-            opcode::CHECK_WATCHES => Read::CheckWatches { path: reader.text()?, kind: reader.int()? },
-            opcode::REMOVE_WATCHES => Read::RemoveWatches { path: reader.text()?, kind: reader.int()? },
+            opcode::ADD_WATCH => Read::AddWatch { path: reader.path()?, mode: reader.int()? },
+            opcode::CHECK_WATCHES => Read::CheckWatches { path: reader.path()?, kind: reader.int()? },
+            opcode::REMOVE_WATCHES => Read::RemoveWatches { path: reader.path()?, kind: reader.int()? },
             opcode::SET_WATCHES | opcode::SET_WATCHES2 => {
                 let mut watches = SetWatches { relative_zxid: reader.long()?, ..SetWatches::default() };
                 let SetWatches { data, exist, child, persistent, recursive, .. } = &mut watches;
@@ -195,6 +195,15 @@ impl<'a> Read<'a> {
             None
         };
         read.ok_or(Malformed("a multiRead holds an operation that it cannot take"))
+    }
+
+    /// Whether answering it can take much longer than its reply's size suggests.
+    pub fn is_laborious(&self) -> bool {
+        match self {
+            Read::GetEphemerals { .. } | Read::SetWatches(_) => true,
+            Read::Multi(reads) => reads.len() > 16,
+            _ => false,
+        }
     }
 
     pub fn opcode(&self) -> i32 {

@@ -95,13 +95,13 @@ impl<'a> Op<'a> {
         Ok(Some(match opcode {
             opcode::CREATE | opcode::CREATE2 | opcode::CREATE_CONTAINER | opcode::CREATE_TTL => Op::Create(Create {
                 opcode,
-                path: reader.text()?,
+                path: reader.path()?,
                 data: reader.buffer()?,
                 acl: reader.list(Acl::decode)?,
                 flags: reader.int()?,
                 ttl_ms: if opcode == opcode::CREATE_TTL { reader.long()? } else { -1 },
             }),
-            opcode::DELETE => Op::Delete { path: reader.text()?, version: reader.int()? },
+            opcode::DELETE => Op::Delete { path: reader.path()?, version: reader.int()? },
             opcode::SET_DATA => Op::SetData { path: reader.text()?, data: reader.buffer()?, version: reader.int()? },
             opcode::SET_ACL => {
                 Op::SetAcl { path: reader.text()?, acl: reader.list(Acl::decode)?, version: reader.int()? }
@@ -114,14 +114,14 @@ impl<'a> Op<'a> {
     pub(crate) fn decode_step(opcode: i32, reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         match Op::decode(opcode, reader)? {
             None | Some(Op::SetAcl { .. }) => Err(Malformed("a multi holds an operation that it cannot take")),
-            Some(Op::Create(create)) if !create.has_valid_mode() => Err(Malformed("a multi holds a bad create mode")),
             Some(Op::Create(mut create)) => {
-                // Inside a multi ZooKeeper goes by the flags, whatever the opcode says.
-                create.opcode = match create.flags {
-                    flags::CONTAINER => opcode::CREATE_CONTAINER,
-                    flags::TTL | flags::TTL_SEQUENTIAL => opcode::CREATE_TTL,
-                    _ if opcode == opcode::CREATE => opcode::CREATE,
-                    _ => opcode::CREATE2,
+                // Inside a multi ZooKeeper mostly goes by the flags, and drops a TTL that they do not ask for.
+                (create.opcode, create.ttl_ms) = match (opcode, create.flags) {
+                    (_, flags::CONTAINER) => (opcode::CREATE_CONTAINER, -1),
+                    (opcode::CREATE_TTL, flags::TTL | flags::TTL_SEQUENTIAL) => (opcode, create.ttl_ms),
+                    (opcode::CREATE_TTL, flags::PERSISTENT..flags::CONTAINER) => (opcode::CREATE, -1),
+                    (_, flags::PERSISTENT..flags::CONTAINER) => (opcode, -1),
+                    _ => return Err(Malformed("a multi holds a bad create mode")),
                 };
                 Ok(Op::Create(create))
             }
