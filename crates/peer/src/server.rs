@@ -12,7 +12,7 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use openraft::Raft;
 use openraft::raft::AppendEntriesRequest;
 use openraft::storage::{RaftStateMachine, Snapshot};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 use tonic::{Request, Response, Status, Streaming};
@@ -76,7 +76,7 @@ pub async fn serve(
     host: impl Host,
     patience: Duration,
 ) -> io::Result<()> {
-    let links = screen(links, expect_http2).map(|(link, _)| io::Result::Ok(Accepted(link)));
+    let links = screen(links, expect_http2).map(|(link, _)| io::Result::Ok(Accepted { link, preface: HTTP2_PREFACE }));
     let service = PeerServer::new(Service(Arc::new(host))).max_decoding_message_size(MAX_MESSAGE_BYTES);
     Server::builder()
         .http2_keepalive_interval(Some(patience))
@@ -90,14 +90,19 @@ pub async fn serve(
 }
 
 /// The HTTP/2 server would wait for its preface without a limit, and drop junk without a word.
-async fn expect_http2(link: Link) -> io::Result<Link> {
-    let mut link = BufReader::with_capacity(HTTP2_PREFACE.len(), link);
-    match link.fill_buf().await? {
-        HTTP2_PREFACE => Ok(Box::new(link)),
-        [] => Err(io::ErrorKind::UnexpectedEof.into()),
-        [0x16, 3, ..] => Err(io::Error::other("it speaks TLS, but this member has no ZOOKERY_SECRET")),
-        other => Err(io::Error::other(format!("it is not a Zookery member: it sent \"{}\"", other.escape_ascii()))),
+async fn expect_http2(mut link: Link) -> io::Result<Link> {
+    let mut received = Vec::new();
+    while received.len() < HTTP2_PREFACE.len() {
+        let missing = (HTTP2_PREFACE.len() - received.len()) as u64;
+        let why = match ((&mut link).take(missing).read_buf(&mut received).await?, &received[..]) {
+            (0, _) => return Err(io::ErrorKind::UnexpectedEof.into()),
+            (_, start) if HTTP2_PREFACE.starts_with(start) => continue,
+            (_, [0x16, ..]) => "it speaks TLS, but this member has no ZOOKERY_SECRET".to_owned(),
+            (_, other) => format!("it is not a Zookery member: it sent \"{}\"", other.escape_ascii()),
+        };
+        return Err(io::Error::other(why));
     }
+    Ok(link)
 }
 
 struct Service<H>(Arc<H>);
@@ -212,7 +217,11 @@ impl<H: Host> Peer for Service<H> {
 }
 
 /// A link in the form that tonic's server takes.
-struct Accepted(Link);
+struct Accepted {
+    link: Link,
+    /// What we took off the link, and the server has yet to read.
+    preface: &'static [u8],
+}
 
 impl Connected for Accepted {
     type ConnectInfo = ();
@@ -222,13 +231,16 @@ impl Connected for Accepted {
 
 impl AsyncRead for Accepted {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_read(cx, buffer)
+        match self.preface.is_empty() {
+            true => Pin::new(&mut self.link).poll_read(cx, buffer),
+            false => Pin::new(&mut self.preface).poll_read(cx, buffer),
+        }
     }
 }
 
 impl AsyncWrite for Accepted {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes)
+        Pin::new(&mut self.link).poll_write(cx, bytes)
     }
 
     fn poll_write_vectored(
@@ -236,18 +248,18 @@ impl AsyncWrite for Accepted {
         cx: &mut Context,
         parts: &[io::IoSlice],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write_vectored(cx, parts)
+        Pin::new(&mut self.link).poll_write_vectored(cx, parts)
     }
 
     fn is_write_vectored(&self) -> bool {
-        self.0.is_write_vectored()
+        self.link.is_write_vectored()
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
+        Pin::new(&mut self.link).poll_flush(cx)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(cx)
+        Pin::new(&mut self.link).poll_shutdown(cx)
     }
 }

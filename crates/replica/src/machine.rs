@@ -20,6 +20,7 @@ use crate::shared::Shared;
 
 /// Readers, replies and heartbeats get a turn after this many entries.
 const ENTRIES_PER_LOCK: usize = 1024;
+const LOCK_PATIENCE: Duration = Duration::from_millis(10);
 pub const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
 
 pub struct Machine {
@@ -81,7 +82,15 @@ impl Machine {
     }
 
     async fn apply_run(&mut self, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<()> {
-        if !self.apply_under_lock(run)? {
+        // A long read must not hold up this thread, which also answers heartbeats.
+        let shared = self.shared.clone();
+        let is_boot_new = loop {
+            if let Some(mut tree) = shared.tree.try_write_for(LOCK_PATIENCE) {
+                break self.apply_to(&mut tree, run)?;
+            }
+            tokio::task::yield_now().await;
+        };
+        if !is_boot_new {
             // Our files were put back from an older copy, and with them the boot count.
             self.shared.outbox.restart(None);
             self.observer.reset();
@@ -93,15 +102,14 @@ impl Machine {
     }
 
     /// False if the log shows that our boot number has been used before.
-    fn apply_under_lock(&mut self, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<bool> {
+    fn apply_to(&mut self, tree: &mut Tree, run: impl Iterator<Item = EntryResponder<Types>>) -> io::Result<bool> {
         let mut is_boot_new = true;
-        let mut tree = self.shared.tree.write();
         for (entry, responder) in run {
-            if let Effect::Applied(origin) = self.ledger.apply(&mut tree, &entry, &mut self.outcome)? {
+            if let Effect::Applied(origin) = self.ledger.apply(tree, &entry, &mut self.outcome)? {
                 let ours = origin.filter(|origin| origin.node == self.node);
                 let ticket = ours.and_then(|origin| self.shared.outbox.settle(origin));
                 is_boot_new &= ticket.is_some() || ours.is_none_or(|origin| origin.boot < self.boot);
-                self.observer.applied(&tree, &self.outcome, ticket);
+                self.observer.applied(tree, &self.outcome, ticket);
             }
             if let Some(responder) = responder {
                 responder.send(());

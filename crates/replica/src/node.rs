@@ -79,6 +79,8 @@ pub async fn run(
                 Some(ended) = tasks.join_next() => return ended.map_err(Error::fatal)?,
             }
         };
+        let store = node.store.clone();
+        tasks.spawn(async move { Err(store.failed().await.into()) });
         tasks.spawn(leadership::track(node.clone()));
         tasks.spawn(leadership::lead(node.clone()));
         tasks.spawn(lobby::wait(node.clone()));

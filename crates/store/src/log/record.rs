@@ -73,7 +73,9 @@ impl Record {
         };
         let [index, flushed, committed, revision] = [16, 24, 32, 40].map(|at| u64_at(bytes, at));
         // An index is a zxid, which is a positive i64.
-        let valid = flushed <= offset && i64::try_from(index).is_ok() && u32_at(bytes, 0) == placed_checksum(salt, offset, &bytes[4..]);
+        let valid = flushed <= offset
+            && i64::try_from(index).is_ok()
+            && u32_at(bytes, 0) == placed_checksum(salt, offset, &bytes[4..]);
         valid.then(|| Record {
             header: Header { kind, count: bytes[13], index, flushed, committed, revision },
             body_bytes: u32_at(bytes, 8) as usize,
