@@ -64,7 +64,9 @@ impl Violation {
         problem: impl Into<String>,
         evidence: impl IntoIterator<Item = impl ToString>,
     ) -> Violation {
-        let evidence = evidence.into_iter().map(|line| line.to_string()).collect();
+        let mut evidence: Vec<_> = evidence.into_iter().map(|line| line.to_string()).collect();
+        // A write is often its own witness.
+        evidence.dedup();
         Violation { guarantee, problem: problem.into(), evidence }
     }
 }

@@ -102,23 +102,23 @@ impl Story {
 
     /// Progress is checked last, and no story is long enough for it.
     #[track_caller]
-    fn is_legal(self) {
+    fn passes(self) {
         self.breaks(Guarantee::Progress, "too little");
     }
 }
 
 #[test]
 fn only_a_read_without_a_sync_may_be_stale() {
-    story().wrote(A, 1, 7).read(B, 0, 0).synced_read(B, 1, 7).is_legal();
+    story().wrote(A, 1, 7).read(B, 0, 0).synced_read(B, 1, 7).passes();
     story().wrote(A, 1, 7).synced_read(B, 0, 0).breaks(Guarantee::Linearizability, "read after a sync");
 }
 
 #[test]
 fn a_write_with_no_reply_takes_effect_at_most_once_and_not_before_it_is_sent() {
     let doubtful = || story().unanswered(A, set(7));
-    doubtful().wrote(B, 1, 8).is_legal();
-    doubtful().wrote(B, 2, 8).is_legal();
-    doubtful().synced_read(B, 0, 0).synced_read(B, 1, 7).is_legal();
+    doubtful().wrote(B, 1, 8).passes();
+    doubtful().wrote(B, 2, 8).passes();
+    doubtful().synced_read(B, 0, 0).synced_read(B, 1, 7).passes();
     doubtful().wrote(B, 3, 8).breaks(Guarantee::Linearizability, "this write");
     doubtful().synced_read(B, 1, 7).synced_read(AUDITOR, 0, 0).breaks(Guarantee::Linearizability, "read");
     story().wrote(B, 2, 8).unanswered(A, set(7)).breaks(Guarantee::Linearizability, "this write");
@@ -127,7 +127,7 @@ fn a_write_with_no_reply_takes_effect_at_most_once_and_not_before_it_is_sent() {
 #[test]
 fn compare_and_set_goes_by_the_version() {
     let refused = |story: Story| story.call(B, set_if(0, 8), 15, Answer::Error(-103));
-    refused(story().unanswered(A, set(7))).is_legal();
+    refused(story().unanswered(A, set(7))).passes();
     refused(story()).breaks(Guarantee::Linearizability, "this write");
     story().wrote(A, 1, 7).call(B, set_if(0, 8), 20, revision(0, 2, 8)).breaks(Guarantee::Linearizability, "write");
     refused(story().wrote(A, 1, 7)).read(A, 2, 8).breaks(Guarantee::ExactlyOnce, "refused");
@@ -143,7 +143,7 @@ fn a_doubled_write_is_named() {
 #[test]
 fn a_lost_write_is_named() {
     let appended = || story().call(A, Op::Append(7), 10, Answer::Appended(0));
-    appended().listed(&[(0, 7)]).is_legal();
+    appended().listed(&[(0, 7)]).passes();
     appended().listed(&[]).breaks(Guarantee::Durability, "gone");
     story().unanswered(A, Op::Append(7)).listed(&[(1, 7)]).breaks(Guarantee::Durability, "stands where 0");
     story().wrote(A, 1, 7).wrote(B, 1, 8).breaks(Guarantee::Durability, "lost");
@@ -164,7 +164,7 @@ fn a_client_never_goes_back_in_time() {
 #[test]
 fn a_pipeline_is_applied_in_order_and_without_gaps() {
     let appends = || story().unanswered(A, Op::Append(7)).unanswered(A, Op::Append(8));
-    appends().listed(&[(0, 7)]).is_legal();
+    appends().listed(&[(0, 7)]).passes();
     appends().listed(&[(0, 8)]).breaks(Guarantee::SessionOrder, "behind it");
     appends().listed(&[(0, 8), (1, 7)]).breaks(Guarantee::SessionOrder, "before an earlier one");
     let sets = story().unanswered(A, set(7)).unanswered(A, set(8));
@@ -183,7 +183,7 @@ fn half_a_multi_is_never_seen() {
 #[test]
 fn a_one_shot_watch_fires_once_and_before_the_data() {
     let changed = || story().watched(B).wrote(A, 1, 7);
-    changed().event(B, 10).read(B, 1, 7).wrote(A, 2, 8).read(B, 2, 8).is_legal();
+    changed().event(B, 10).read(B, 1, 7).wrote(A, 2, 8).read(B, 2, 8).passes();
     changed().done(B, Op::Ping, 10).breaks(Guarantee::Watches, "missed");
     changed().read(B, 1, 7).event(B, 10).breaks(Guarantee::Watches, "late");
     changed().event(B, 10).wrote(A, 2, 8).event(B, 20).breaks(Guarantee::Watches, "no watch");
@@ -192,7 +192,7 @@ fn a_one_shot_watch_fires_once_and_before_the_data() {
 #[test]
 fn a_persistent_watch_sees_every_change() {
     let changed = |scope| story().done(B, Op::AddWatch(scope), 0).wrote(A, 1, 7).wrote(A, 2, 8);
-    changed(None).event(B, 10).event(B, 20).read(B, 2, 8).is_legal();
+    changed(None).event(B, 10).event(B, 20).read(B, 2, 8).passes();
     changed(None).event(B, 20).breaks(Guarantee::Watches, "missed");
     changed(Some(0)).event(B, 10).read(B, 2, 8).breaks(Guarantee::Watches, "missed");
     changed(Some(0)).event(B, 10).event(B, 10).breaks(Guarantee::Watches, "twice");
@@ -201,24 +201,24 @@ fn a_persistent_watch_sees_every_change() {
 #[test]
 fn a_watch_covers_the_time_between_connections() {
     let rearm = || Op::SetWatches { seen_zxid: 5, once: vec![0], persistent: vec![] };
-    story().wrote(A, 1, 7).event(B, -1).done(B, rearm(), 10).is_legal();
+    story().wrote(A, 1, 7).event(B, -1).done(B, rearm(), 10).passes();
     story().wrote(A, 1, 7).done(B, rearm(), 10).breaks(Guarantee::Watches, "missed");
 }
 
 #[test]
 fn a_lock_passes_on_only_after_release_disconnection_or_silence() {
     let held = || story().done(A, Op::Lock, 1).pings(A, 10);
-    held().unanswered(A, Op::Unlock).done(B, Op::Lock, 3).is_legal();
-    held().closed(A).done(B, Op::Lock, 3).is_legal();
-    held().wait(2500).done(B, Op::Lock, 3).pings(A, 1).is_legal();
+    held().unanswered(A, Op::Unlock).done(B, Op::Lock, 3).passes();
+    held().closed(A).done(B, Op::Lock, 3).passes();
+    held().wait(2500).done(B, Op::Lock, 3).pings(A, 1).passes();
     held().done(B, Op::Lock, 3).breaks(Guarantee::MutualExclusion, "two holders");
 }
 
 #[test]
 fn a_session_expires_only_after_silence() {
-    story().wait(6000).expired(A).is_legal();
-    story().pings(A, 10).wait(4000).expired(A).is_legal();
-    story().pings(A, 10).wait(6000).pings(A, 1).expired(A).is_legal();
+    story().wait(6000).expired(A).passes();
+    story().pings(A, 10).wait(4000).expired(A).passes();
+    story().pings(A, 10).wait(6000).pings(A, 1).expired(A).passes();
     story().wait(5900).expired(A).breaks(Guarantee::SessionLifetime, "dialed");
     story().pings(A, 10).expired(A).breaks(Guarantee::SessionLifetime, "Ping");
 }
