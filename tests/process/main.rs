@@ -1,1 +1,19 @@
 //! The `zookery` command, as its users and their clients meet it.
+
+mod acls;
+mod bad_input;
+mod bench;
+mod configuration;
+mod durability;
+mod extremes;
+mod handshake;
+mod mistakes;
+mod nodes;
+mod ordering;
+mod running;
+mod secret;
+mod sessions;
+mod setup;
+mod stored_format;
+mod watches;
+mod words;
