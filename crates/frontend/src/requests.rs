@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tokio::time::Instant;
 use tracing::warn;
 use zookery_tree::{Change, Command};
-use zookery_wire::{ErrorCode, Malformed, Reader, Request, RequestHeader, xid};
+use zookery_wire::{ErrorCode, Malformed, Reader, Request, RequestHeader};
 
 use crate::connection::{Connection, Pending, State};
 use crate::reads::Reading;
@@ -141,7 +141,7 @@ impl Batch<'_> {
                 self.reading.answer(state, header.xid, &read);
             }
             // These two overtake pending requests, as in ZooKeeper.
-            (Ok(Request::Auth { scheme, credential }), _) => self.authenticate(state, &scheme, credential),
+            (Ok(Request::Auth { scheme, credential }), _) => self.authenticate(state, header.xid, &scheme, credential),
             (Ok(Request::Sasl { .. }), _) => state.reply(header.xid, 0, |state| {
                 state.output.put(None::<&[u8]>);
                 Ok(())
@@ -171,9 +171,9 @@ impl Batch<'_> {
         state.enqueue(Pending::Write { xid, bytes, received: self.received });
     }
 
-    fn authenticate(&self, state: &mut State, scheme: &str, credential: &[u8]) {
+    fn authenticate(&self, state: &mut State, xid: i32, scheme: &str, credential: &[u8]) {
         let result = auth::authenticate(&self.hub.config, state, scheme, credential);
-        state.reply(xid::AUTH, 0, |_| result.as_ref().map_err(|_| ErrorCode::AuthFailed).copied());
+        state.reply(xid, 0, |_| result.as_ref().map_err(|_| ErrorCode::AuthFailed).copied());
         if let Err(why) = result {
             warn!("closing the connection from {}: authentication failed: {why}", self.reading.connection.from);
             state.traffic.auth_failures += 1;

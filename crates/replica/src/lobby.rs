@@ -1,7 +1,7 @@
 //! What a member does while it cannot serve: it asks the others how they are, and acts or says what it
 //! waits for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -97,7 +97,7 @@ pub async fn wait(node: Arc<Node>) -> Result<(), Error> {
     let shared = &node.shared;
     let mut former = Former::default();
     loop {
-        let (since, mut pause, mut said) = (Instant::now(), FIRST_PAUSE, String::new());
+        let (since, mut pause, mut said) = (Instant::now(), FIRST_PAUSE, BTreeSet::new());
         while !shared.is_serving() {
             // Read before the survey, so that an old answer cannot release a newer pledge.
             let identity = node.store.identity();
@@ -110,9 +110,8 @@ pub async fn wait(node: Arc<Node>) -> Result<(), Error> {
             let problems: String =
                 survey.values().filter_map(|it| it.as_ref().err()).map(|it| format!("; {it}")).collect();
             let message = format!("not serving: waiting for {awaited}{problems}");
-            if since.elapsed() > shared.config.leader_timeout && message != said && !shared.is_serving() {
+            if since.elapsed() > shared.config.leader_timeout && !shared.is_serving() && said.insert(message.clone()) {
                 warn!("{message}");
-                said = message;
             }
             sleep(pause).await;
             pause = (pause + pause / 4).min(shared.config.leader_timeout / 3);

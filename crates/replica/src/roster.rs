@@ -20,6 +20,9 @@ use crate::{leadership, seats};
 
 const CATCH_UP_POLL: Duration = Duration::from_millis(5);
 
+/// What has been logged about each server since it was last up.
+type Problems = BTreeMap<u64, BTreeSet<String>>;
+
 /// Why the members were not changed.
 pub enum Setback {
     /// Too few of the new voters are up and in step.
@@ -47,7 +50,7 @@ pub async fn run(node: &Node) {
     }
 }
 
-async fn tend(node: &Node, problems: &mut BTreeMap<u64, String>) -> Result<(), Setback> {
+async fn tend(node: &Node, problems: &mut Problems) -> Result<(), Setback> {
     let shared = &node.shared;
     let _tending = node.roster.lock().await;
     let membership = settled_membership(node).await?;
@@ -119,10 +122,10 @@ pub async fn muster(node: &Node, servers: &[Server]) -> Survey {
     survey
 }
 
-fn report(survey: &Survey, problems: &mut BTreeMap<u64, String>) {
+fn report(survey: &Survey, problems: &mut Problems) {
     for (&server, answer) in survey {
         match answer {
-            Err(problem) if problems.insert(server, problem.clone()).as_ref() != Some(problem) => warn!("{problem}"),
+            Err(problem) if problems.entry(server).or_default().insert(problem.clone()) => warn!("{problem}"),
             Ok(_) if problems.remove(&server).is_some() => info!("server {server} is up"),
             _ => {}
         }

@@ -119,7 +119,7 @@ impl<'a> Op<'a> {
                 (create.opcode, create.ttl_ms) = match (opcode, create.flags) {
                     (_, flags::CONTAINER) => (opcode::CREATE_CONTAINER, -1),
                     (opcode::CREATE_TTL, flags::TTL | flags::TTL_SEQUENTIAL) => (opcode, create.ttl_ms),
-                    (opcode::CREATE_TTL, flags::PERSISTENT..flags::CONTAINER) => (opcode::CREATE, -1),
+                    (opcode::CREATE_TTL, _) => (opcode::CREATE, -1),
                     (_, flags::PERSISTENT..flags::CONTAINER) => (opcode, -1),
                     _ => return Err(Malformed("a multi holds a bad create mode")),
                 };
