@@ -165,7 +165,8 @@ impl Writer {
             state.log.note_flushed(receipt.entries, receipt.bytes);
         }
         drop(state);
-        for receipt in self.receipts.drain(..) {
+        // Newest first, so that openraft is woken once: two wake-ups in a row make it sleep for a timer tick.
+        for receipt in self.receipts.drain(..).rev() {
             receipt.callback.io_completed(Ok(()));
         }
         Ok(())
