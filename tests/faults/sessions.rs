@@ -51,7 +51,7 @@ async fn run_the_timers(member: &Member) {
 /// A session whose timer runs, and whose client has just gone silent.
 async fn fall_silent(member: &Member) -> ConnectReply {
     let owner = owner_of(member, "/owned", OUTAGE_TIMEOUT_MS).await;
-    let granted = owner.granted;
+    let granted = owner.granted.clone();
     let _pings = Traffic::repeating(owner, PING).await;
     run_the_timers(member).await;
     granted
