@@ -80,12 +80,13 @@ async fn truncated_bodies_nulls_and_huge_counts_fail_only_that_request() {
         (opcode::SET_DATA, encoded(("/", -2, -1)), MALFORMED),
         (opcode::CREATE, encoded(("/a", NULL, i32::MAX)), MALFORMED),
         (opcode::SET_WATCHES, encoded((0i64, i32::MAX, "/")), MALFORMED),
-        (opcode::CREATE, encoded((NULL, NULL, &open, 0)), ErrorCode::BadArguments as i32),
+        (opcode::CREATE, encoded((NULL, NULL, &open, 0)), MALFORMED),
+        (opcode::CREATE, encoded(("", NULL, &open, 0)), ErrorCode::BadArguments as i32),
         (opcode::CREATE, encoded((&b"/\xff"[..], NULL, &open, 0)), ErrorCode::BadArguments as i32),
         (opcode::CREATE, encoded(("/a", NULL, &open, 99)), ErrorCode::BadArguments as i32),
         (opcode::CREATE, encoded(("/a", NULL, NULL, 0)), ErrorCode::InvalidAcl as i32),
         (opcode::SET_ACL, encoded(("/", 1, (31, NULL, NULL), -1)), ErrorCode::InvalidAcl as i32),
-        (opcode::DELETE, encoded((NULL, -1)), ErrorCode::BadArguments as i32),
+        (opcode::DELETE, encoded((NULL, -1)), MALFORMED),
     ] {
         send_payload(&mut client, &[encoded((7, opcode)), body.clone()].concat()).await;
         assert_eq!(client.receiver.reply().await.unwrap().err, error, "opcode {opcode}, {body:?}");

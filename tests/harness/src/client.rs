@@ -75,7 +75,7 @@ impl Client {
     pub async fn try_call(&mut self, request: Request<'_>) -> Option<Reply> {
         self.sender.send(&[request]).await.ok()?;
         let reply = self.receiver.reply().await?;
-        assert!([self.sender.xid, zookery_wire::xid::PING, zookery_wire::xid::AUTH].contains(&reply.xid), "{reply:?}");
+        assert!([self.sender.xid, zookery_wire::xid::PING].contains(&reply.xid), "{reply:?}");
         Some(reply)
     }
 
