@@ -12,7 +12,7 @@ use zookery_raft::SnapshotMeta;
 use crate::machine::{Machine, SnapshotFile};
 use crate::node::{Node, Raft};
 use crate::shared::Shared;
-use crate::{barrier, forming, forward, lobby, reconfig};
+use crate::{barrier, forming, forward, lobby, peer_port, reconfig};
 
 pub struct Doorman(pub Arc<Shared>);
 
@@ -39,11 +39,17 @@ impl Host for Doorman {
     }
 
     async fn hello(&self, greeting: Greeting) -> Profile {
+        if let Some(line) = &greeting.new_line {
+            peer_port::follow(&self.0, line).await;
+        }
         let mut profile = lobby::own_profile(&self.0).await;
         if greeting.waiting {
             self.0.knock.notify_waiters();
-            if profile.led {
-                profile.caller_instance = lobby::instance_of(&self.0, greeting.server).await;
+            if let Some(caller) = lobby::known_servers(&self.0).into_iter().find(|it| it.id == greeting.server)
+                && profile.led
+            {
+                profile.caller_line = Some(caller.to_string());
+                profile.caller_instance = lobby::instance_of(&self.0, caller).await;
             }
         }
         profile

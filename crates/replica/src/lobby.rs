@@ -16,7 +16,7 @@ use zookery_store::{OpenError, Store};
 use crate::forming::Former;
 use crate::node::Node;
 use crate::shared::Shared;
-use crate::{Error, seats};
+use crate::{Error, peer_port, seats};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 
@@ -49,13 +49,13 @@ pub async fn own_profile(shared: &Shared) -> Profile {
 
 /// Greets all of `servers` at once. This member answers for itself.
 pub async fn survey(shared: &Shared, servers: &[Server], waiting: bool) -> Survey {
-    let greeting = Greeting { server: shared.server_id(), waiting };
+    let greeting = Greeting { server: shared.server_id(), waiting, new_line: None };
     let ask = async |server: &Server| {
         if server.id == greeting.server {
             return Ok(own_profile(shared).await);
         }
         let address = shared.address_of(server);
-        match shared.peer_for(server).hello(greeting).await {
+        match shared.peer_for(server).hello(greeting.clone()).await {
             Ok(profile) if profile.server == server.id => Ok(profile),
             Ok(other) => Err(format!("the member at {address} has myid {}, not {}", other.server, server.id)),
             Err(error) => Err(format!("cannot reach server {} at {address}: {error}", server.id)),
@@ -74,9 +74,8 @@ pub fn known_servers(shared: &Shared) -> Vec<Server> {
     servers.into_values().collect()
 }
 
-/// The process that this member reaches under a server id.
-pub async fn instance_of(shared: &Shared, server: u64) -> Option<u64> {
-    let known = known_servers(shared).into_iter().find(|known| known.id == server)?;
+/// The process that this member reaches as that server.
+pub async fn instance_of(shared: &Shared, known: Server) -> Option<u64> {
     // The caller's own patience must outlast this.
     let survey = timeout(shared.config.leader_timeout / 2, survey(shared, &[known], false)).await.ok()?;
     Some(survey.into_values().next()?.ok()?.instance)
@@ -103,6 +102,9 @@ pub async fn wait(node: Arc<Node>) -> Result<(), Error> {
             let identity = node.store.identity();
             let survey = survey(shared, &known_servers(shared), true).await;
             check_welcome(shared, &survey, identity.ensemble)?;
+            if let Some(line) = profiles(&survey).find_map(|profile| profile.caller_line.clone()) {
+                peer_port::follow(shared, &line).await;
+            }
             let awaited = match is_established(&node.store).await {
                 true => awaited_by_established(&node, &survey),
                 false => former.step(&node, identity, &survey).await?,

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use futures_util::future::join_all;
 use tracing::{info, warn};
 use zookery_config::Server;
-use zookery_peer::{ReconfigReply, ReconfigRequest, Refusal};
+use zookery_peer::{Greeting, ReconfigReply, ReconfigRequest, Refusal};
 use zookery_wire::{ErrorCode, Reconfig};
 
-use crate::Error;
 use crate::leadership::Leader;
 use crate::node::Node;
 use crate::roster::{self, Setback};
 use crate::shared::Shared;
+use crate::{Error, seats};
 
 const MAX_SERVERS: usize = 255;
 
@@ -123,12 +124,15 @@ pub async fn carry_out(node: &Node, request: ReconfigRequest) -> Result<Reconfig
         Ok(wanted) => wanted,
         Err(code) => return refused(code),
     };
-    let mut survey = roster::muster(node, &wanted).await;
-    // A member that is being moved listens at its new address only once it has heard of the change.
-    let unmoved: Vec<_> = (crate::seats::seated(&membership).filter_map(|(_, server)| server))
-        .filter(|old| matches!(survey.get(&old.id), Some(Err(_))) && !wanted.contains(old))
-        .collect();
-    survey.extend(roster::muster(node, &unmoved).await);
+    let moves = seats::seated(&membership).filter_map(|(_, old)| {
+        let old = old?;
+        let new = wanted.iter().find(|new| new.id == old.id && new.peer != old.peer)?;
+        let greeting = Greeting { server: node.shared.server_id(), waiting: false, new_line: Some(new.to_string()) };
+        Some(node.shared.peer_for(&old).hello(greeting))
+    });
+    // One that cannot listen at its new address counts as down, which the check for a quorum allows for.
+    join_all(moves.collect::<Vec<_>>()).await;
+    let survey = roster::muster(node, &wanted).await;
     match roster::seat(node, &wanted, &survey, config.tick_time * config.init_limit).await {
         Ok(index) => Ok(ReconfigReply { error: 0, index: index.unwrap_or(*node.shared.applied.borrow()) }),
         Err(Setback::NoQuorum) => refused(ErrorCode::NewConfigNoQuorum),

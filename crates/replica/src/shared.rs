@@ -15,6 +15,7 @@ use crate::barrier::Barrier;
 use crate::leadership::Leader;
 use crate::node::Node;
 use crate::outbox::Outbox;
+use crate::peer_port::PeerPorts;
 use crate::{Error, Machinery, Published};
 
 pub struct Shared {
@@ -23,6 +24,7 @@ pub struct Shared {
     /// The machinery's network, under TLS if there is a secret.
     pub peer_network: Arc<dyn Network>,
     pub peers: Peers,
+    pub peer_ports: PeerPorts,
     /// Tells this process from any other that has a copy of its files.
     pub instance: u64,
 
@@ -53,6 +55,7 @@ impl Shared {
         Ok(Shared {
             peers: Peers::new(peer_network.clone(), config.leader_timeout),
             peer_network,
+            peer_ports: PeerPorts::default(),
             config,
             machinery,
             instance: rand::random(),
