@@ -97,7 +97,9 @@ impl World {
             trace::record((host, zxid, digest));
             let (first, witness) = *self.digests.entry(zxid).or_insert((digest, host));
             if first != digest {
-                return Err(format!("at zxid {zxid:#x} member {host} has another tree than member {witness} had"));
+                return Err(format!(
+                    "at zxid {zxid:#x} the tree of member {host} differs from what {witness} once had"
+                ));
             }
         }
         Ok(())

@@ -17,7 +17,7 @@ fn seeds_pass() {
 
 #[test]
 fn a_seed_replays_exactly_with_logs_or_without() {
-    for seed in ["4", "5"] {
+    for seed in ["0", "2"] {
         let runs = ["off", "zookery=info"]
             .map(|log| simulation(seed).env("ZOOKERY_LOG", log).stdout(Stdio::piped()).stderr(Stdio::null()).spawn());
         let [quiet, logged] =
