@@ -132,3 +132,37 @@ async fn all_addresses_change_at_once() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn members_that_join_a_lone_server_take_writes_before_any_election() {
+    let mut ensemble = with_spares(1, 3).await;
+    roll(&mut ensemble, 1, 3).await;
+    for index in 1..3 {
+        start_all(&mut ensemble[index..=index]).await;
+        put(&ensemble[index], &format!("/through-{index}")).await;
+    }
+}
+
+#[tokio::test]
+async fn of_two_servers_that_each_stood_alone_only_the_first_serves() {
+    for is_a_copy in [false, true] {
+        let mut ensemble = with_spares(1, 3).await;
+        assert!(ensemble[0].terminate().await.success());
+        if is_a_copy {
+            let mut copy = std::process::Command::new("cp");
+            copy.arg("-a").arg(ensemble[0].data_dir().join("zookery")).arg(ensemble[1].data_dir());
+            assert!(copy.status().unwrap().success());
+        } else {
+            let full = ensemble[1].config();
+            ["server.1", "server.3"].into_iter().for_each(|key| ensemble[1].unset(key));
+            start_all(&mut ensemble[1..2]).await;
+            assert!(ensemble[1].terminate().await.success());
+            ensemble[1].write_config(&full);
+        }
+        list_first(&ensemble, 0, 3);
+        start_all(&mut ensemble[..1]).await;
+
+        assert_says(&refusal(&mut ensemble[1]).await, "server 1 has data of its own");
+        assert_holds(&ensemble[0], "/kept").await;
+    }
+}

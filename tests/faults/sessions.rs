@@ -195,3 +195,20 @@ async fn a_session_with_100_000_watches_moves() {
     assert_eq!(after.receiver.reply().await.unwrap().event(), (EventKind::Created as i32, later.clone()));
     eventually("the old watches to go", async || ensemble[0].gauge("watch_count").await == Some(0)).await;
 }
+
+#[tokio::test]
+async fn a_client_that_is_slow_to_read_keeps_its_session_while_it_pings() {
+    let ensemble = launch(1, &[]).await;
+    let mut witness = ensemble[0].client().await;
+    witness.call(create("/large", &[7; 100_000])).await.ok();
+    let mut slow = owner_of(&ensemble[0], "/slow", TIMEOUT_MS).await;
+    slow.sender.send(&vec![get("/large"); 400]).await.unwrap();
+
+    let _silent = owner_of(&ensemble[0], "/silent", TIMEOUT_MS).await;
+    while is_present(&mut witness, "/silent").await {
+        slow.sender.send(&[PING]).await.unwrap();
+        slow.receiver.reply().await.expect("it stays connected").ok();
+        sleep(Duration::from_millis(500)).await;
+    }
+    assert!(is_present(&mut witness, "/slow").await);
+}

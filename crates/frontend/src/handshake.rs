@@ -26,7 +26,7 @@ pub async fn run(hub: &Hub, socket: &mut Socket<impl AsyncRead + AsyncWrite + Un
             (Ok(Some(frame)), _) => break frame.to_vec(),
             (Err(_), Some(head)) => {
                 let unknown = || refuse(format!("it is not a ZooKeeper client: it sent \"{}\"", head.escape_ascii()));
-                let answer = words::answer(hub, &head).ok_or_else(unknown)?;
+                let answer = words::answer(hub, &head).await.ok_or_else(unknown)?;
                 let mut state = connection.state.lock();
                 state.output.put_raw(answer.as_bytes());
                 state.finish();

@@ -36,13 +36,21 @@ fn inspect(hub: &Hub, connections: &[Arc<Connection>]) {
     for connection in connections {
         let mut state = connection.state.lock();
         buffered += state.buffered_bytes();
-        // A client that waits for us may be one whose pings we have stopped reading.
         if std::mem::take(&mut state.is_heard) || state.is_waiting_for_us() {
             state.heard_at = now;
+        }
+        // While we are not reading a client's pings, its silence proves nothing.
+        let is_unread = state.input_bytes > 0 && !state.can_take_more();
+        if state.heard_at == now || is_unread {
             alive.extend(state.holder().map(|holder| holder.session));
         }
         match (state.phase, state.grant) {
             (Phase::Closing { since }, _) if now - since > limits::FAREWELL_TIME => state.abort(),
+            // It hears of the close, and then has a whole timeout in which to resume.
+            (Phase::Open, Some(grant)) if is_unread && now - state.heard_at > grant.timeout => {
+                warn!("closing the connection from {}: it does not read its replies", connection.from);
+                state.abort();
+            }
             (Phase::Open, Some(grant))
                 if state.is_read_only && (is_serving || now - state.heard_at > grant.timeout) =>
             {

@@ -81,11 +81,19 @@ pub struct Socket<L> {
     pub input: Input,
     sending: Output,
     is_heard: bool,
+    was_blocked: bool,
 }
 
 impl<L: AsyncRead + AsyncWrite + Unpin> Socket<L> {
     pub fn new(link: L, connection: Arc<Connection>) -> Self {
-        Socket { link, connection, input: Input::default(), sending: Output::default(), is_heard: false }
+        Socket {
+            link,
+            connection,
+            input: Input::default(),
+            sending: Output::default(),
+            is_heard: false,
+            was_blocked: false,
+        }
     }
 
     /// Sends output until more input has arrived.
@@ -102,22 +110,28 @@ impl<L: AsyncRead + AsyncWrite + Unpin> Socket<L> {
     /// Sends output until the connection's state passes `test`.
     pub async fn until(&mut self, test: impl Fn(&State) -> bool) -> Result<(), Ended> {
         poll_fn(|cx| {
-            let before = self.sending.len();
-            let has_passed = self.poll_send(cx, &test)?;
-            // We are not reading its pings, so draining a backlog is how a slow client shows life.
-            self.is_heard |= before > self.sending.len();
-            if has_passed { Poll::Ready(Ok(())) } else { Poll::Pending }
+            // A client that has only shut its sending side still gets its replies.
+            self.read_ahead(cx).ok();
+            if self.poll_send(cx, &test)? { Poll::Ready(Ok(())) } else { Poll::Pending }
         })
         .await
     }
 
-    /// As `until`, but also ends if the client hangs up. Requests that it sends early are kept.
+    /// As `until`, but also ends if the client hangs up.
     pub async fn until_or_gone(&mut self, test: impl Fn(&State) -> bool) -> Result<(), Ended> {
         poll_fn(|cx| {
-            while self.input.len() < READ_BYTES && self.input.poll_fill(cx, &mut self.link)?.is_ready() {}
+            self.read_ahead(cx)?;
             if self.poll_send(cx, &test)? { Poll::Ready(Ok(())) } else { Poll::Pending }
         })
         .await
+    }
+
+    /// Takes in a little that cannot be served yet, so that pings still show life.
+    fn read_ahead(&mut self, cx: &mut Context) -> Result<(), Ended> {
+        while self.input.len() < READ_BYTES && self.input.poll_fill(cx, &mut self.link)?.is_ready() {
+            self.is_heard = true;
+        }
+        Ok(())
     }
 
     /// Sends output while `work` runs.
@@ -155,6 +169,7 @@ impl<L: AsyncRead + AsyncWrite + Unpin> Socket<L> {
             }
             drop(state);
             is_blocked = self.poll_write(cx)?.is_pending();
+            self.was_blocked |= is_blocked;
         }
     }
 
@@ -165,6 +180,8 @@ impl<L: AsyncRead + AsyncWrite + Unpin> Socket<L> {
             [only] => Pin::new(&mut self.link).poll_write(cx, only),
             several => Pin::new(&mut self.link).poll_write_vectored(cx, several),
         });
+        // Room in a socket that was full means that the client has read.
+        self.is_heard |= std::mem::take(&mut self.was_blocked) && self.input.len() >= READ_BYTES;
         self.sending.advance(written.ok().filter(|&count| count > 0).ok_or(Ended)?);
         Poll::Ready(Ok(()))
     }

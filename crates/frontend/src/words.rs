@@ -13,7 +13,10 @@ const NOT_SERVING: &str = "This ZooKeeper instance is not currently serving requ
 const BUILT_ON: &str = "built on 1970-01-01 00:00 UTC";
 
 /// Nothing if it is not a word that we know.
-pub fn answer(hub: &Hub, word: &[u8; 4]) -> Option<String> {
+pub async fn answer(hub: &Hub, word: &[u8; 4]) -> Option<String> {
+    if word == b"hash" && hub.config.words.allows("hash") {
+        return Some(digest(hub).await);
+    }
     let report: fn(&Hub) -> Option<String> = match word {
         b"ruok" => |_| Some("imok".into()),
         b"isro" => |hub| {
@@ -33,10 +36,7 @@ pub fn answer(hub: &Hub, word: &[u8; 4]) -> Option<String> {
         b"stat" => |hub| Some(Report::of(hub)?.server(true)),
         b"mntr" => |hub| Some(Report::of(hub)?.gauges()),
         b"conf" => |hub| Some(Report::of(hub)?.configuration()),
-        b"hash" => |hub| {
-            let view = hub.replica.tree().view();
-            Some(format!("{:x}: {}\n", view.zxid(), view.digest() as i64))
-        },
+        b"hash" => |_| None,
         _ => return None,
     };
     let word = str::from_utf8(word).ok()?;
@@ -44,6 +44,19 @@ pub fn answer(hub: &Hub, word: &[u8; 4]) -> Option<String> {
         true => report(hub).unwrap_or_else(|| NOT_SERVING.into()),
         false => format!("{word} is not executed because it is not in the whitelist.\n"),
     })
+}
+
+/// A large tree takes seconds, in which the connections that share this thread must still be served.
+async fn digest(hub: &Hub) -> String {
+    let view = hub.replica.tree().view();
+    let mut sum = 0u64;
+    for (count, part) in view.digest_parts().enumerate() {
+        sum = sum.wrapping_add(part);
+        if count % 4096 == 4095 {
+            tokio::task::yield_now().await;
+        }
+    }
+    format!("{:x}: {}\n", view.zxid(), sum as i64)
 }
 
 /// Text built line by line. No value can start a line of its own.

@@ -45,6 +45,12 @@ pub enum Error {
     OtherEnsemble(PathBuf),
 
     #[error(
+        "{dir} holds a standalone server's data, but server {server} has data of its own\n\
+         help: an ensemble grows from one server's data; start the others with empty data directories"
+    )]
+    Rival { dir: PathBuf, server: u64 },
+
+    #[error(
         "this server has no data, no other server to get it from, and may not found an ensemble\n\
          help: list the other servers; or, to start empty, remove joinOnly and the zookery folder in {0}"
     )]

@@ -24,10 +24,10 @@ pub async fn run(node: &Node, term: LeaderId) {
     let mut timers = Timers::new(shared.heartbeat_interval() * 2 + TICK, shared.config.leader_timeout + TICK);
     loop {
         sleep(TICK).await;
-        let answered_at = node.metrics(|metrics| match metrics.membership_config.voter_ids().eq([node.id]) {
+        let answered_at = match node.is_only_voter() {
             true => Some(Instant::now()),
-            false => metrics.last_quorum_acked.map(|at| Instant::now() - at.elapsed()),
-        });
+            false => node.metrics(|metrics| metrics.last_quorum_acked).map(|at| Instant::now() - at.elapsed()),
+        };
         let Some(answered_at) = answered_at else { continue };
         let expired = {
             let tree = shared.tree.read();

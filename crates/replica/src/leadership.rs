@@ -27,12 +27,12 @@ pub struct Leader {
 }
 
 impl Shared {
-    /// Waits for a leader, and runs `work` for as long as that one leads.
+    /// Waits for a leader, and runs `work` for as long as that one leads from the same seat.
     pub async fn under_leader<F: Future>(&self, work: impl FnOnce(Leader) -> F) -> Option<F::Output> {
         let mut leaders = self.leader.subscribe();
         let leader = leaders.wait_for(Option::is_some).await.ok()?.clone()?;
-        let id = leader.id;
-        let replaced = async { leaders.wait_for(|now| now.as_ref().is_none_or(|now| now.id != id)).await.map(drop) };
+        let known = leader.clone();
+        let replaced = async { leaders.wait_for(|now| now.as_ref() != Some(&known)).await.map(drop) };
         tokio::select! {
             biased;
             _ = replaced => None,
@@ -73,9 +73,10 @@ fn publish(node: &Node, leader: Option<Leader>) {
     let Some(leader) = leader.filter(|leader| earlier.is_none_or(|earlier| earlier.id != leader.id)) else { return };
     let term = leader.id.term;
     match seats::server_of(&leader.seat) {
-        None => info!("running standalone"),
-        Some(_) if leader.id.node_id == node.id => info!("leading the ensemble, in term {term}"),
+        None if leader.id.node_id == node.id && node.shared.config.standalone => info!("running standalone"),
+        _ if leader.id.node_id == node.id => info!("leading the ensemble, in term {term}"),
         Some(server) => info!("following server {}, in term {term}", server.id),
+        None => info!("following the server that stood alone, in term {term}"),
     }
 }
 

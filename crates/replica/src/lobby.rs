@@ -35,6 +35,7 @@ pub async fn own_profile(shared: &Shared) -> Profile {
         instance: shared.instance,
         stage: Stage::Damaged.into(),
         led: shared.is_serving(),
+        alone: shared.node().is_some_and(|node| node.is_only_voter()),
         lines: shared.config.servers.iter().map(Server::to_string).collect(),
         ..Profile::default()
     };
@@ -123,7 +124,27 @@ pub async fn wait(node: Arc<Node>) -> Result<(), Error> {
         }
         while shared.is_serving() {
             sleep(shared.config.leader_timeout).await;
+            check_rivals(&node, true).await?;
         }
+    }
+}
+
+/// A server that stood alone needs no quorum. If another listed server has data that it can serve too, as when
+/// one data directory was copied to all, clients would see two trees behind one connect string.
+pub async fn check_rivals(node: &Node, has_served: bool) -> Result<(), Error> {
+    let shared = &node.shared;
+    if shared.config.standalone || !node.is_only_voter() {
+        return Ok(());
+    }
+    let (ensemble, own_id) = (node.store.identity().ensemble, shared.server_id());
+    let survey = survey(shared, &shared.config.servers, false).await;
+    let mut strangers =
+        profiles(&survey).filter(|it| it.server != own_id && (it.node == node.id || it.ensemble != ensemble));
+    // Of two that both serve, because they could not see each other at first, one stays.
+    match strangers.find(|it| if has_served { it.led && (!it.alone || it.server < own_id) } else { it.led || it.alone })
+    {
+        Some(rival) => Err(Error::Rival { dir: shared.config.data_dir.clone(), server: rival.server }),
+        None => Ok(()),
     }
 }
 

@@ -44,6 +44,10 @@ impl Node {
         read(&self.raft.metrics().borrow_watched())
     }
 
+    pub fn is_only_voter(&self) -> bool {
+        self.metrics(|metrics| metrics.membership_config.voter_ids().eq([self.id]))
+    }
+
     /// The newest in the log, which may not be committed yet.
     pub fn membership(&self) -> Membership {
         self.metrics(|metrics| metrics.membership_config.membership().clone())
@@ -79,6 +83,7 @@ pub async fn run(
                 Some(ended) = tasks.join_next() => return ended.map_err(Error::fatal)?,
             }
         };
+        lobby::check_rivals(&node, false).await?;
         let store = node.store.clone();
         tasks.spawn(async move { Err(store.failed().await.into()) });
         tasks.spawn(leadership::track(node.clone()));
@@ -157,6 +162,8 @@ async fn start(
     let machine = Machine::new(shared.clone(), store.clone(), state, observer).await?;
     let network = RaftNetwork::new(Arc::new(AddressBook(shared.clone())));
     let raft = Raft::new(id, raft_config(shared)?, network, store.log(), machine).await.map_err(Error::fatal)?;
+    // Its metrics are empty until it has answered something.
+    raft.is_initialized().await.map_err(Error::fatal)?;
     let (contacts, roster, reconfig, is_growing, gauges) = Default::default();
     let node =
         Arc::new(Node { id, shared: shared.clone(), store, raft, contacts, roster, reconfig, is_growing, gauges });

@@ -78,8 +78,7 @@ async fn tend(node: &Node, problems: &mut Problems) -> Result<(), Setback> {
         change(node, ChangeMembers::SetNodes(own.collect())).await?;
     }
     // A reconfig never leaves one voter unless `standaloneEnabled` is off, so that marks growth after a restart too.
-    let is_alone =
-        membership.voter_ids().count() == 1 && (shared.config.standalone_enabled || node.is_growing.load(Relaxed));
+    let is_alone = node.is_only_voter() && (shared.config.standalone_enabled || node.is_growing.load(Relaxed));
     node.is_growing.store(is_alone, Relaxed);
     let wanted = match (shared.config.reconfig_enabled && !shared.config.standalone, is_alone) {
         (true, false) => current,
@@ -107,6 +106,9 @@ pub async fn muster(node: &Node, servers: &[Server]) -> Survey {
         let Some(Ok(profile)) = survey.get(&server.id) else { continue };
         let problem = match profile.stage() {
             Stage::Damaged => Some("its files are damaged".to_owned()),
+            _ if profile.node == node.id && profile.instance != node.shared.instance => {
+                Some("it has a copy of this member's files".to_owned())
+            }
             _ if profile.ensemble == ensemble => None,
             Stage::Established => Some("it belongs to another ensemble, and is kept out".to_owned()),
             Stage::New => {

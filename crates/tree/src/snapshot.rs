@@ -113,22 +113,23 @@ impl View {
 
     /// Equal on members that hold the same nodes and sessions, however each came by them.
     pub fn digest(&self) -> u64 {
-        let mut buffer = Vec::new();
-        let mut sum = 0u64;
-        let mut add = |write: &dyn Fn(&mut Vec<u8>)| {
+        self.digest_parts().fold(0, u64::wrapping_add)
+    }
+
+    /// One for each session and node. The digest is their wrapping sum.
+    pub fn digest_parts(&self) -> impl Iterator<Item = u64> + Send {
+        fn hash(value: &impl Serialize, buffer: &mut Vec<u8>) -> u64 {
             buffer.clear();
-            write(&mut buffer);
-            sum = sum.wrapping_add(xxh3_64(&buffer));
-        };
-        for session in &self.sessions {
-            add(&|out| encode(&(session.holder, session.timeout_ms), out));
+            encode(value, buffer);
+            xxh3_64(buffer)
         }
-        for (_, node) in self.nodes.iter() {
+        let sessions = self.sessions.iter().map(|it| hash(&(it.holder, it.timeout_ms), &mut Vec::new()));
+        let mut buffer = Vec::new();
+        sessions.chain(self.nodes.iter().map(move |(_, node)| {
             let parent = self.nodes.get(node.parent).map(|parent| (parent.czxid, parent.content.name()));
             let acl = self.acls.get(node.acl).map(|acl| &*acl.entries);
-            add(&|out| encode(&(parent, acl, NodeState::of(node)), out));
-        }
-        sum
+            hash(&(parent, acl, NodeState::of(node)), &mut buffer)
+        }))
     }
 }
 

@@ -14,6 +14,8 @@ use crate::{CONFIG_PATH, Caller, Outcome, Stamp, is_valid_path, path};
 
 const UNDELETABLE: [&str; 4] = ["/", "/zookeeper", quota::ROOT_PATH, CONFIG_PATH];
 
+/// Closing a session spells out all its paths at once, on every member, though the tree shares their parents.
+const MAX_EPHEMERAL_PATH_BYTES: u64 = 64 << 20;
 const SHORT_ACL_ENTRIES: usize = 8;
 
 static SERVER: Caller =
@@ -126,6 +128,11 @@ impl<'a> Transaction<'a> {
             (_, flags::EPHEMERAL | flags::EPHEMERAL_SEQUENTIAL) => Lifetime::Ephemeral { session: self.session },
             _ => Lifetime::Persistent,
         };
+        if let Lifetime::Ephemeral { session } = lifetime
+            && self.znodes.ephemeral_path_bytes(session) + path.len() as u64 > MAX_EPHEMERAL_PATH_BYTES
+        {
+            return Err(ErrorCode::QuotaExceeded);
+        }
         let acl = self.acquire_acl(&acl, parent);
         let id = self.znodes.insert(Node::new(parent, name, create.data, acl, lifetime, self.stamp));
         self.remember(Undo::Created(id));

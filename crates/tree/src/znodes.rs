@@ -23,10 +23,16 @@ pub struct Znodes {
     /// By node id; nothing for a leaf. Snapshots leave this and all below out, and loading rebuilds them.
     directories: Vec<Option<Box<Directory>>>,
     hasher: RandomState,
-    ephemerals: foldhash::HashMap<i64, foldhash::HashSet<NodeId>>,
+    ephemerals: foldhash::HashMap<i64, Ephemerals>,
     /// Containers and TTL nodes.
     reapable: BTreeSet<NodeId>,
     /// The lengths of all full paths.
+    path_bytes: u64,
+}
+
+#[derive(Default)]
+struct Ephemerals {
+    ids: foldhash::HashSet<NodeId>,
     path_bytes: u64,
 }
 
@@ -169,11 +175,15 @@ impl Znodes {
     }
 
     pub fn ephemerals_of(&self, session: i64) -> impl Iterator<Item = NodeId> {
-        self.ephemerals.get(&session).into_iter().flatten().copied()
+        self.ephemerals.get(&session).into_iter().flat_map(|owned| &owned.ids).copied()
+    }
+
+    pub fn ephemeral_path_bytes(&self, session: i64) -> u64 {
+        self.ephemerals.get(&session).map_or(0, |owned| owned.path_bytes)
     }
 
     pub fn ephemeral_count(&self) -> usize {
-        self.ephemerals.values().map(|owned| owned.len()).sum()
+        self.ephemerals.values().map(|owned| owned.ids.len()).sum()
     }
 
     pub fn reapable(&self) -> impl Iterator<Item = NodeId> {
@@ -185,14 +195,17 @@ impl Znodes {
         let id = self.insert_unlinked(node);
         if id != ROOT {
             self.link(id);
-            self.path_bytes += self.charge_ancestors(id, self.usage(id));
+            let path_length = self.charge_ancestors(id, self.usage(id));
+            self.path_bytes += path_length;
+            self.index_lifetime(id, |_| path_length);
         }
         id
     }
 
     /// The node is a leaf. Its ACL is the caller's to release.
     pub fn remove(&mut self, id: NodeId) -> Node {
-        self.path_bytes -= self.charge_ancestors(id, Usage { count: -1, bytes: -self.usage(id).bytes });
+        let path_length = self.charge_ancestors(id, Usage { count: -1, bytes: -self.usage(id).bytes });
+        self.path_bytes -= path_length;
         let node = self.nodes.remove(id);
         let hash = widen(self.hash_name(node.content.name()));
         let slot = &mut self.directories[node.parent as usize];
@@ -211,8 +224,9 @@ impl Znodes {
             Lifetime::Container | Lifetime::Ttl { .. } => drop(self.reapable.remove(&id)),
             Lifetime::Ephemeral { session } => {
                 let owned = self.ephemerals.get_mut(&session).expect("an ephemeral is indexed");
-                owned.remove(&id);
-                if owned.is_empty() {
+                owned.ids.remove(&id);
+                owned.path_bytes -= path_length;
+                if owned.ids.is_empty() {
                     self.ephemerals.remove(&session);
                 }
             }
@@ -263,6 +277,9 @@ impl Znodes {
             self.path_bytes += usage.count as u64 * (node.content.name().len() as u64 + 1);
             let directory = self.directories[node.parent as usize].as_mut().expect("it was linked");
             directory.below = directory.below.plus(usage);
+            self.index_lifetime(id, |znodes| {
+                znodes.lineage(id).map(|id| 1 + znodes.get(id).content.name().len() as u64).sum()
+            });
         }
         order.len() == self.len()
     }
@@ -273,10 +290,18 @@ impl Znodes {
         let directory = self.directories[node.parent as usize].get_or_insert_default();
         directory.children.insert_unique(widen(name_hash), Child { name_hash, id }, |child| widen(child.name_hash));
         directory.listing.take();
-        match node.content.lifetime() {
+    }
+
+    fn index_lifetime(&mut self, id: NodeId, path_length: impl FnOnce(&Self) -> u64) {
+        match self.get(id).content.lifetime() {
             Lifetime::Persistent => {}
             Lifetime::Container | Lifetime::Ttl { .. } => drop(self.reapable.insert(id)),
-            Lifetime::Ephemeral { session } => drop(self.ephemerals.entry(session).or_default().insert(id)),
+            Lifetime::Ephemeral { session } => {
+                let path_length = path_length(self);
+                let owned = self.ephemerals.entry(session).or_default();
+                owned.ids.insert(id);
+                owned.path_bytes += path_length;
+            }
         }
     }
 

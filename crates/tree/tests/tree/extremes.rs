@@ -107,3 +107,35 @@ fn a_full_frame_of_creates_may_all_be_for_their_creator() {
     let steps = vec![create_for_creator(0..1); 25_000];
     assert_eq!(with_identities(3, 40).write(0, Change::Multi(steps)).reply, Reply::Multi);
 }
+
+#[test]
+fn a_sessions_ephemeral_paths_are_bounded_also_after_a_reload() {
+    let mut harness = Harness::new(Tree::default());
+    let parent = format!("/{}", "p".repeat((1 << 20) - 4));
+    make(&mut harness, &parent, flags::PERSISTENT);
+    (10..74).for_each(|name| drop(make(&mut harness, &format!("{parent}/{name}"), flags::EPHEMERAL)));
+
+    for mut harness in [harness.reloaded(), harness] {
+        let one_more = Change::One(Op::Create(create("/one-more", flags::EPHEMERAL)));
+        assert_eq!(harness.write(0, one_more).reply, Reply::Failed(ErrorCode::QuotaExceeded));
+        harness.write(0, Change::One(Op::Delete { path: format!("{parent}/10").into(), version: -1 }));
+        make(&mut harness, "/one-more", flags::EPHEMERAL);
+    }
+}
+
+#[test]
+fn an_acl_holds_1024_entries_and_each_step_of_a_multi_is_still_checked() {
+    let mut harness = Harness::new(Tree::default());
+    let with_acl = |entries: usize| {
+        let user = |n| Acl { perms: perms::ALL, scheme: "digest".into(), id: format!("user{n}:hash").into() };
+        let acl = (1..entries).map(user).chain([Acl::anyone(perms::READ)]).collect();
+        Change::One(Op::Create(Create { acl, ..create("/guarded", flags::PERSISTENT) }))
+    };
+    assert_eq!(harness.write(0, with_acl(1025)).reply, Reply::Failed(ErrorCode::InvalidAcl));
+    assert_eq!(harness.write(0, with_acl(1024)).reply, Reply::One);
+
+    let check = Op::Check { path: "/guarded".into(), version: -1 };
+    let steps = vec![check.clone(), check, Op::SetData { path: "/guarded".into(), data: None, version: -1 }];
+    let refused = Reply::MultiFailed { at: 2, error: ErrorCode::NoAuth, steps: 3 };
+    assert_eq!(harness.write(0, Change::Multi(steps)).reply, refused);
+}
