@@ -24,7 +24,9 @@ pub async fn run(hub: Arc<Hub>) {
     loop {
         sleep(interval).await;
         let connections = hub.registry.lock().all();
-        if !connections.is_empty() {
+        if connections.is_empty() {
+            hub.arrival.notified().await;
+        } else {
             inspect(&hub, &connections);
         }
     }

@@ -28,6 +28,7 @@ use std::sync::Arc;
 use futures_util::{Stream, StreamExt};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::warn;
@@ -47,12 +48,21 @@ struct Hub {
     registry: Mutex<registry::Registry>,
     watches: watches::Watches,
     started: Instant,
+    /// Wakes housekeeping, which sleeps while there are no connections.
+    arrival: Notify,
 }
 
 impl Frontend {
     pub fn new(config: Arc<Config>, replica: Replica) -> Frontend {
         let registry = Mutex::new(registry::Registry::new(&config));
-        Frontend(Arc::new(Hub { config, replica, registry, watches: Default::default(), started: Instant::now() }))
+        Frontend(Arc::new(Hub {
+            config,
+            replica,
+            registry,
+            watches: Default::default(),
+            arrival: Notify::new(),
+            started: Instant::now(),
+        }))
     }
 
     /// What the replica must be run with.
@@ -75,6 +85,7 @@ impl Frontend {
             };
             let from = SocketAddr::new(from.ip().to_canonical(), from.port());
             let admitted = self.0.registry.lock().admit(from, tasks.len(), self.0.config.skip_acl);
+            self.0.arrival.notify_one();
             match admitted {
                 Ok(connection) => drop(tasks.spawn(driver::run(self.0.clone(), connection, link))),
                 Err(limit) => warn!("refused a connection from {from}: {limit}"),

@@ -120,8 +120,8 @@ impl Peer {
         }
     }
 
-    pub async fn barrier(mut self, target: Target, sessions: Vec<i64>) -> Result<u64, CallError> {
-        let reply = within(self.patience, self.control.barrier(addressed(target, BarrierRequest { sessions }))).await?;
+    pub async fn barrier(mut self, target: Target, request: BarrierRequest) -> Result<u64, CallError> {
+        let reply = within(self.patience, self.control.barrier(addressed(target, request))).await?;
         Ok(reply.index)
     }
 

@@ -59,7 +59,7 @@ pub trait Host: Send + Sync + 'static {
     /// Puts writes into the log, until one is refused or they end.
     async fn propose(&self, proposals: BoxStream<'static, Proposal>) -> Result<(), Refusal>;
 
-    async fn barrier(&self, sessions: Vec<i64>) -> Result<u64, Refusal>;
+    async fn barrier(&self, request: proto::BarrierRequest) -> Result<u64, Refusal>;
 
     async fn reconfig(&self, request: ReconfigRequest) -> Result<ReconfigReply, Refusal>;
 
@@ -198,7 +198,7 @@ impl<H: Host> Peer for Service<H> {
 
     async fn barrier(&self, request: Request<proto::BarrierRequest>) -> Reply<proto::BarrierReply> {
         let (_, request) = self.admit(request)?;
-        Ok(Response::new(proto::BarrierReply { index: self.0.barrier(request.sessions).await.map_err(refuse)? }))
+        Ok(Response::new(proto::BarrierReply { index: self.0.barrier(request).await.map_err(refuse)? }))
     }
 
     async fn reconfig(&self, request: Request<ReconfigRequest>) -> Reply<ReconfigReply> {

@@ -6,11 +6,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use openraft::ReadPolicy;
+use openraft::raft::linearizable_read::LinearizerOption;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
-use zookery_peer::Refusal;
+use zookery_peer::{BarrierRequest, Refusal};
 
 use crate::leadership::Leader;
 use crate::node::Node;
@@ -62,16 +62,21 @@ impl Barrier {
 
 pub async fn drive(node: Arc<Node>) -> Result<(), Error> {
     let (shared, barrier) = (&node.shared, &node.shared.barrier);
-    let mut pause = Duration::ZERO;
+    let (mut pause, mut is_idle) = (Duration::ZERO, false);
     loop {
         let (mut waiters, mut sessions, mut sent) = (Vec::new(), Vec::new(), Instant::now());
         let attempt = shared.under_leader(|leader| {
             let mut state = barrier.state.lock();
             (waiters, sessions) = (std::mem::take(&mut state.waiters), state.sessions.drain().collect());
             sent = Instant::now();
-            call(&node, leader, sessions.clone())
+            call(&node, leader, BarrierRequest { sessions: sessions.clone(), leisurely: is_idle })
         });
-        let index = attempt.await.flatten();
+        // A call that nobody asked for gives way to one that somebody did.
+        let index = tokio::select! {
+            biased;
+            index = attempt => index.flatten(),
+            () = barrier.wanted.notified(), if is_idle => None,
+        };
         // A member that is still joining, or has been removed, must not serve.
         let is_seated = node.metrics(|it| seats::is_settled(it.committed_membership_config.membership(), node.id));
         match index {
@@ -91,28 +96,30 @@ pub async fn drive(node: Arc<Node>) -> Result<(), Error> {
         shared.confirmed_at();
         if index.is_some() && is_seated {
             pause = Duration::ZERO;
-            timeout(shared.config.leader_timeout / 2, barrier.wanted.notified()).await.ok();
-        } else {
+            is_idle = timeout(shared.config.leader_timeout / 2, barrier.wanted.notified()).await.is_err();
+        } else if !std::mem::take(&mut is_idle) {
             pause = (pause + Duration::from_millis(1)).min(shared.heartbeat_interval());
             sleep(pause).await;
         }
     }
 }
 
-async fn call(node: &Node, leader: Leader, sessions: Vec<i64>) -> Option<u64> {
+async fn call(node: &Node, leader: Leader, request: BarrierRequest) -> Option<u64> {
     if leader.id.node_id == node.id {
-        return confirm(node, sessions).await.ok();
+        return confirm(node, request).await.ok();
     }
     let (peer, target) = node.shared.locate(leader.id.node_id, &leader.seat);
-    peer.barrier(target, sessions).await.ok()
+    peer.barrier(target, request).await.ok()
 }
 
 /// The leader's side. It notes the contact first, so any later leader starts its timers later still.
-pub async fn confirm(node: &Node, sessions: Vec<i64>) -> Result<u64, Refusal> {
+pub async fn confirm(node: &Node, request: BarrierRequest) -> Result<u64, Refusal> {
     if node.raft.is_leader() {
-        node.contacts.lock().extend(sessions);
+        node.contacts.lock().extend(request.sessions);
     }
     let _counted = node.gauges.barriers.clone();
-    let linearizer = node.raft.get_read_linearizer(ReadPolicy::ReadIndex).await.map_err(Refusal::new)?;
+    // No earlier answer counts, so no lease is trusted.
+    let proof = LinearizerOption::new(Some(Duration::ZERO), !request.leisurely);
+    let linearizer = node.raft.get_read_linearizer(proof).await.map_err(Refusal::new)?;
     Ok(linearizer.read_log_id().index())
 }

@@ -22,7 +22,11 @@ const REPEAT_INTERVAL: Duration = Duration::from_secs(1);
 pub async fn run(node: &Node, term: LeaderId) {
     let shared = &node.shared;
     let mut timers = Timers::new(shared.heartbeat_interval() * 2 + TICK, shared.config.leader_timeout + TICK);
+    let mut applied = shared.applied.subscribe();
     loop {
+        while shared.tree.read().sessions().len() == 0 {
+            applied.changed().await.expect("we hold the sender");
+        }
         sleep(TICK).await;
         let answered_at = match node.is_only_voter() {
             true => Some(Instant::now()),

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use tracing::warn;
-use zookery_peer::{Enlistment, Greeting, Host, Profile, Proposal, ReconfigReply, ReconfigRequest, Refusal, Target};
+use zookery_peer::{
+    BarrierRequest, Enlistment, Greeting, Host, Profile, Proposal, ReconfigReply, ReconfigRequest, Refusal, Target,
+};
 use zookery_raft::SnapshotMeta;
 
 use crate::machine::{Machine, SnapshotFile};
@@ -63,8 +65,8 @@ impl Host for Doorman {
         forward::propose(&*self.node()?, proposals).await
     }
 
-    async fn barrier(&self, sessions: Vec<i64>) -> Result<u64, Refusal> {
-        barrier::confirm(&*self.node()?, sessions).await
+    async fn barrier(&self, request: BarrierRequest) -> Result<u64, Refusal> {
+        barrier::confirm(&*self.node()?, request).await
     }
 
     async fn reconfig(&self, request: ReconfigRequest) -> Result<ReconfigReply, Refusal> {
