@@ -118,8 +118,8 @@ impl<'a> Op<'a> {
                 // Inside a multi ZooKeeper mostly goes by the flags, and drops a TTL that they do not ask for.
                 (create.opcode, create.ttl_ms) = match (opcode, create.flags) {
                     (_, flags::CONTAINER) => (opcode::CREATE_CONTAINER, -1),
-                    (opcode::CREATE_TTL, flags::TTL | flags::TTL_SEQUENTIAL) => (opcode, create.ttl_ms),
-                    (opcode::CREATE_TTL, _) => (opcode::CREATE, -1),
+                    (opcode::CREATE_TTL, flags::PERSISTENT..flags::CONTAINER) => (opcode::CREATE, -1),
+                    (opcode::CREATE_TTL, _) => (opcode, create.ttl_ms),
                     (_, flags::PERSISTENT..flags::CONTAINER) => (opcode, -1),
                     _ => return Err(Malformed("a multi holds a bad create mode")),
                 };

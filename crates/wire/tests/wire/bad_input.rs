@@ -96,3 +96,11 @@ fn nulls_and_bad_text_are_left_for_the_tree_to_refuse() {
     assert_eq!(decode(&bytes((1, opcode::GET_ACL, &b"/\xff"[..]))), Ok(Request::Read(replaced)));
     assert!(decode(&bytes((1, opcode::GET_ACL, -2))).is_err());
 }
+
+#[test]
+fn a_ttl_step_with_unknown_flags_is_left_for_the_tree_to_refuse() {
+    let step = (MultiHeader::step(opcode::CREATE_TTL), ("/a", -1, -1), 77, 5i64);
+    let frame = bytes((1, opcode::MULTI, step, MultiHeader::END));
+    let Ok(Request::Multi(steps)) = decode(&frame) else { panic!("the whole multi was refused") };
+    assert!(matches!(&steps[..], [Op::Create(it)] if it.opcode == opcode::CREATE_TTL && !it.has_valid_mode()));
+}
