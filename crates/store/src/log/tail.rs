@@ -20,6 +20,10 @@ use crate::layout::segment_name;
 const RECORD_ENTRIES: usize = 64;
 const RECORD_BYTES: usize = 64 << 10;
 const BUFFER_BYTES: usize = 1 << 20;
+/// The first flush of a preallocated block also changes the file's extents, which doubles the time of a small one.
+/// So a small write takes zeros along for those that follow. For a large one that would cost more than it saves.
+const SMALL_WRITE_BYTES: usize = 32 << 10;
+const ZEROED_AT_ONCE: u64 = 256 << 10;
 
 pub struct Tail {
     folder: Arc<Folder>,
@@ -29,6 +33,8 @@ pub struct Tail {
     successor: Option<Arc<Segment>>,
     flushed: u64,
     written: u64,
+    /// How far zeros were written ahead.
+    zeroed: u64,
     /// The records that go at `written`.
     buffer: Vec<u8>,
     body: Vec<u8>,
@@ -57,6 +63,7 @@ impl Tail {
             successor: None,
             flushed: end,
             written: end,
+            zeroed: 0,
             buffer: Vec::new(),
             body: Vec::new(),
             edits: Vec::new(),
@@ -153,10 +160,20 @@ impl Tail {
 
     fn write(&mut self) -> io::Result<()> {
         if !self.buffer.is_empty() {
+            self.zero_ahead()?;
             self.segment.file.write(&self.buffer, self.written)?;
             self.written = self.end();
             self.buffer.clear();
             self.buffer.shrink_to(2 * BUFFER_BYTES);
+        }
+        Ok(())
+    }
+
+    fn zero_ahead(&mut self) -> io::Result<()> {
+        let (from, to) = (self.end(), self.end().next_multiple_of(ZEROED_AT_ONCE).min(self.segment.size));
+        if self.buffer.len() < SMALL_WRITE_BYTES && self.zeroed < from && from < to {
+            self.segment.file.write(&vec![0; (to - from) as usize], from)?;
+            self.zeroed = to;
         }
         Ok(())
     }
@@ -178,7 +195,7 @@ impl Tail {
         }
         self.flush()?;
         self.segment = self.successor.take().expect("it was just made");
-        (self.flushed, self.written) = (FIRST_RECORD, FIRST_RECORD);
+        (self.flushed, self.written, self.zeroed) = (FIRST_RECORD, FIRST_RECORD, 0);
         self.edits.push(Edit::Segment(self.segment.clone()));
         Ok(())
     }
