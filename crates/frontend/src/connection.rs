@@ -15,6 +15,7 @@ use zookery_wire::{ErrorCode, Notification, ReplyHeader};
 use crate::auth::Standing;
 use crate::limits;
 use crate::output::Output;
+use crate::share::Share;
 use crate::traffic::Traffic;
 
 pub struct Connection {
@@ -73,6 +74,7 @@ pub struct State {
     pending: VecDeque<Pending>,
     pending_bytes: usize,
     pending_reads: usize,
+    pub share: Share,
 
     pub output: Output,
     /// How much of `output` is notifications.
@@ -107,6 +109,7 @@ impl Connection {
             pending: VecDeque::new(),
             pending_bytes: 0,
             pending_reads: 0,
+            share: Share::default(),
             output: Output::default(),
             event_bytes: 0,
             sending_bytes: 0,
@@ -176,7 +179,7 @@ impl State {
 
     #[inline]
     pub fn can_take_more(&self) -> bool {
-        self.pending.len() < limits::PENDING_REQUESTS
+        self.pending.len() < self.share.requests
             && self.pending_bytes < limits::PENDING_BYTES
             && self.pending_reads < limits::PENDING_READS
             && self.unsent_bytes() < limits::UNSENT_BYTES

@@ -22,6 +22,7 @@ mod reads;
 mod registry;
 pub mod report;
 mod requests;
+mod share;
 mod socket;
 mod traffic;
 mod visitor;

@@ -2,12 +2,18 @@
 
 use std::time::Duration;
 
-/// Past any of these four, a connection is not read until it has drained.
+/// Past any of these four, or its share of the first, a connection is not read until it has drained.
 pub const PENDING_REQUESTS: usize = 512;
 pub const PENDING_BYTES: usize = 4 << 20;
 /// A queued read's reply cannot be held back, so this bounds how far output can overshoot.
 pub const PENDING_READS: usize = 64;
 pub const UNSENT_BYTES: usize = 1 << 20;
+
+/// For this long after another's write has come between its own, a connection may have pending only as many requests
+/// as this rate gives during the latency of its last write, though no fewer than this.
+pub const SHARING_TIME: Duration = Duration::from_secs(1);
+pub const SHARED_WRITES_PER_MS: usize = 64;
+pub const SHARED_PENDING_REQUESTS: usize = 128;
 
 /// Requests served under one hold of the tree's lock.
 pub const BATCH_REQUESTS: usize = 256;

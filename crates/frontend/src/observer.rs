@@ -114,7 +114,9 @@ impl Messenger {
                 Pending::Handshake => state.verdict = Some(outcome.reply),
                 Pending::Write { xid, received, .. } => {
                     state.reply(xid, tree.zxid(), |state| put_result(state, outcome));
-                    self.writes.push(&mut state.traffic, now - received);
+                    let (latency, is_followed) = (now - received, state.pending_count() > 0);
+                    state.share.note_write(tree.zxid(), now, latency, is_followed);
+                    self.writes.push(&mut state.traffic, latency);
                 }
                 // Here it sees its connection's earlier writes, and none of its later ones.
                 Pending::Local { frame, received } => {
