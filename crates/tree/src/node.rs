@@ -1,8 +1,7 @@
 //! One znode, laid out to be small.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
+use triomphe::{Arc, ThinArc};
 
 use crate::Stamp;
 use crate::acl_table::AclId;
@@ -54,8 +53,9 @@ pub struct Parenthood {
 }
 
 /// In one allocation: a header, the name, the data, and eight bytes for a session or a TTL if the lifetime has one.
+/// The pointer is thin, so that a node takes 64 bytes.
 #[derive(Clone)]
-pub struct Content(Arc<[u8]>);
+pub struct Content(ThinArc<(), u8>);
 
 /// The name's length, above these flags.
 type Header = u32;
@@ -109,17 +109,25 @@ impl Content {
         let length = Header::try_from(name.len() << FLAG_BITS).expect("a name is no longer than a request");
         let header = (length | flags | data.map_or(0, |_| HAS_DATA)).to_le_bytes();
         let parts = [&header[..], name, data.unwrap_or_default(), number.as_ref().map_or(&[], |number| number)];
-        let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, parts.iter().map(|part| part.len()).sum()).collect();
-        let mut rest = Arc::get_mut(&mut bytes).expect("it is new");
-        for part in parts {
-            rest.split_off_mut(..part.len()).expect("it was sized for the parts").copy_from_slice(part);
-        }
-        Content(bytes)
+        let zeros = std::iter::repeat_n(0, parts.iter().map(|part| part.len()).sum());
+        let mut content = Content(ThinArc::from_header_and_iter((), zeros));
+        let filled = content.edit(|mut rest| {
+            for part in parts {
+                rest.split_off_mut(..part.len()).expect("it was sized for the parts").copy_from_slice(part);
+            }
+        });
+        assert!(filled, "nothing shares it yet");
+        content
+    }
+
+    /// False if the bytes are shared, and so cannot be changed.
+    fn edit(&mut self, change: impl FnOnce(&mut [u8])) -> bool {
+        self.0.with_arc_mut(|arc| Arc::get_mut(arc).map(|bytes| change(bytes.slice_mut())).is_some())
     }
 
     #[inline]
     fn header(&self) -> Header {
-        Header::from_le_bytes(*self.0.first_chunk().expect("it starts with a header"))
+        Header::from_le_bytes(*self.0.slice.first_chunk().expect("it starts with a header"))
     }
 
     #[inline]
@@ -134,17 +142,17 @@ impl Content {
 
     #[inline]
     pub fn name(&self) -> &[u8] {
-        &self.0[size_of::<Header>()..self.name_end()]
+        &self.0.slice[size_of::<Header>()..self.name_end()]
     }
 
     #[inline]
     fn data_range(&self) -> std::ops::Range<usize> {
-        self.name_end()..self.0.len() - if self.has(HAS_NUMBER) { size_of::<i64>() } else { 0 }
+        self.name_end()..self.0.slice.len() - if self.has(HAS_NUMBER) { size_of::<i64>() } else { 0 }
     }
 
     #[inline]
     pub fn data(&self) -> Option<&[u8]> {
-        self.has(HAS_DATA).then(|| &self.0[self.data_range()])
+        self.has(HAS_DATA).then(|| &self.0.slice[self.data_range()])
     }
 
     #[inline]
@@ -153,12 +161,12 @@ impl Content {
     }
 
     pub fn shared_data(&self) -> bytes::Bytes {
-        bytes::Bytes::from_owner(self.0.clone()).slice(self.data_range())
+        bytes::Bytes::from_owner(self.clone()).slice(self.data_range())
     }
 
     #[inline]
     pub fn lifetime(&self) -> Lifetime {
-        let number = || i64::from_le_bytes(*self.0.last_chunk().expect("this lifetime has a number"));
+        let number = || i64::from_le_bytes(*self.0.slice.last_chunk().expect("this lifetime has a number"));
         match (self.has(IS_REAPED), self.has(HAS_NUMBER)) {
             (false, false) => Lifetime::Persistent,
             (false, true) => Lifetime::Ephemeral { session: number() },
@@ -170,14 +178,17 @@ impl Content {
     /// Writes in place if the size is the same and no snapshot, reply or undo list shares the bytes.
     pub fn set_data(&mut self, data: Option<&[u8]>) {
         let range = self.data_range();
-        if let Some(data) = data
-            && data.len() == range.len()
-            && self.has(HAS_DATA)
-            && let Some(bytes) = Arc::get_mut(&mut self.0)
-        {
-            bytes[range].copy_from_slice(data);
-        } else {
+        let is_done = data.is_some_and(|data| {
+            data.len() == range.len() && self.has(HAS_DATA) && self.edit(|bytes| bytes[range].copy_from_slice(data))
+        });
+        if !is_done {
             *self = Content::new(self.name(), data, self.lifetime());
         }
+    }
+}
+
+impl AsRef<[u8]> for Content {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.slice
     }
 }

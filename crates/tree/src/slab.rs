@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// A chunk of nodes then fills 16 KiB, to which the allocator would round it anyway.
-const CHUNK_SLOTS: usize = 227;
+const CHUNK_SLOTS: usize = 255;
 
 type Chunk<T> = [Option<T>; CHUNK_SLOTS];
 
