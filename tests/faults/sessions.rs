@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use futures_util::future::join_all;
+use tokio::time::{Instant, sleep};
 use zookery_harness::request::{PING, create, create_with, exists, get, set, sync};
 use zookery_harness::{Client, Ensemble, Member, eventually, eventually_some};
 use zookery_wire::{ConnectReply, EventKind, Read, Request, SetWatches, flags};
@@ -13,6 +14,8 @@ const TIMEOUT_MS: i32 = 5000;
 /// Shorter than the outage, and long enough for the checks that follow it.
 const OUTAGE_TIMEOUT_MS: i32 = 8000;
 const OUTAGE: Duration = Duration::from_millis(8500);
+/// With the default `leaderTimeout`, long enough for members to report contact at leisure.
+const LONG_TIMEOUT_MS: i32 = 9000;
 const MANY: usize = 100_000;
 
 async fn resume(member: &Member, granted: &ConnectReply) -> Client {
@@ -40,6 +43,41 @@ async fn any_request_on_any_member_is_contact() {
     }
     assert_eq!(silent.receiver.reply().await, None);
     assert_eq!(resume(&ensemble[2], &silent.granted).await.granted.session, 0);
+}
+
+#[tokio::test]
+async fn idle_clients_keep_their_sessions_and_connections_through_a_hung_leader() {
+    let mut ensemble = launch(3, &[]).await;
+    let (leader, mut owners) = (ensemble.leader().await, Vec::new());
+    for member in ensemble.iter() {
+        owners.push(Traffic::idling(owner_of(member, &format!("/owned-{}", member.id), LONG_TIMEOUT_MS).await));
+    }
+    // It leaves, or its silence would make its member hurry. The others outlive it by a ping or more.
+    drop(owner_of(&ensemble[leader], "/gone", LONG_TIMEOUT_MS).await);
+    let mut witness = ensemble[leader].client().await;
+    until_gone(&mut witness, "/gone").await;
+    join_all(owners.iter_mut().map(Traffic::goes_on)).await;
+
+    drop(owners.remove(leader));
+    ensemble[leader].pause();
+    join_all(owners.iter_mut().map(Traffic::goes_on)).await;
+    for follower in others(leader).map(|index| &ensemble[index]) {
+        assert!(is_present(&mut follower.client().await, &format!("/owned-{}", follower.id)).await);
+    }
+}
+
+#[tokio::test]
+async fn contact_counts_even_if_its_member_hangs_before_reporting_it() {
+    let mut ensemble = launch(3, &[]).await;
+    let (leader, follower) = (ensemble.leader().await, ensemble.follower().await);
+    let timeout = Duration::from_millis(LONG_TIMEOUT_MS as u64);
+    let mut owner = owner_of(&ensemble[follower], "/owned", LONG_TIMEOUT_MS).await;
+    sleep(timeout / 3).await;
+    let pinged_at = Instant::now();
+    owner.call(PING).await.ok();
+    ensemble[follower].pause();
+    until_gone(&mut ensemble[leader].client().await, "/owned").await;
+    assert!(pinged_at.elapsed() > timeout, "it expired {:?} after its last ping", pinged_at.elapsed());
 }
 
 /// Lets a short session expire, so that any timer that was already due has fired too.
@@ -109,13 +147,13 @@ async fn restored_sessions_can_be_resumed_and_still_expire() {
     assert_eq!(resume(&ensemble[0], &abandoned).await.granted.session, 0);
 }
 
-async fn cut_off_client_hears_first(is_on_leader: bool) {
+async fn cut_off_client_hears_first(is_on_leader: bool, timeout_ms: i32) {
     let mut ensemble = Ensemble::new(BINARY, 3);
     let mesh = Mesh::between(&ensemble).await;
     ensemble.start().await;
     let lonely = if is_on_leader { ensemble.leader().await } else { ensemble.follower().await };
     let mut witness = ensemble[others(lonely)[0]].client().await;
-    let mut owner = owner_of(&ensemble[lonely], "/lock", TIMEOUT_MS).await;
+    let mut owner = owner_of(&ensemble[lonely], "/lock", timeout_ms).await;
 
     mesh.cut_off(lonely);
     eventually("the owner to be disconnected", async || owner.try_call(PING).await.is_none()).await;
@@ -126,12 +164,12 @@ async fn cut_off_client_hears_first(is_on_leader: bool) {
 
 #[tokio::test]
 async fn a_client_of_a_cut_off_follower_is_disconnected_before_it_expires() {
-    cut_off_client_hears_first(false).await;
+    tokio::join!(cut_off_client_hears_first(false, TIMEOUT_MS), cut_off_client_hears_first(false, LONG_TIMEOUT_MS));
 }
 
 #[tokio::test]
 async fn a_client_of_a_cut_off_leader_is_disconnected_before_it_expires() {
-    cut_off_client_hears_first(true).await;
+    tokio::join!(cut_off_client_hears_first(true, TIMEOUT_MS), cut_off_client_hears_first(true, LONG_TIMEOUT_MS));
 }
 
 fn many_paths() -> Vec<String> {

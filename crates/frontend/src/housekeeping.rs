@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::warn;
 
-use crate::connection::{Connection, Phase, State};
+use crate::connection::{Connection, Grant, Phase, State};
 use crate::{Hub, limits};
 
 impl Hub {
@@ -19,25 +19,39 @@ impl Hub {
     }
 }
 
+/// A session of this many times `leaderTimeout` can afford slow rounds and slow reports, and then a failover.
+const CALM_TIMEOUTS: u32 = 6;
+const LONGEST_PAUSE: Duration = Duration::from_millis(450);
+
 pub async fn run(hub: Arc<Hub>) {
-    let interval = (hub.config.min_session_timeout / 12).clamp(Duration::from_millis(5), Duration::from_millis(100));
+    let brief = (hub.config.min_session_timeout / 12).clamp(Duration::from_millis(5), Duration::from_millis(100));
+    let long = (hub.config.leader_timeout / 2).clamp(brief, LONGEST_PAUSE);
     loop {
-        sleep(interval).await;
         let connections = hub.registry.lock().all();
-        if connections.is_empty() {
+        let (is_empty, is_calm) = (connections.is_empty(), inspect(&hub, &connections));
+        drop(connections);
+        if is_empty {
             hub.arrival.notified().await;
-        } else {
-            inspect(&hub, &connections);
+        } else if is_calm && timeout(long, hub.arrival.notified()).await.is_err() {
+            continue;
         }
+        sleep(brief).await;
     }
 }
 
-fn inspect(hub: &Hub, connections: &[Arc<Connection>]) {
+/// Returns whether all is calm: nothing is under way, and no session is anywhere near its end.
+fn inspect(hub: &Hub, connections: &[Arc<Connection>]) -> bool {
     let (now, confirmed_at, is_serving) = (Instant::now(), hub.replica.confirmed_at(), hub.replica.is_serving());
     let (mut alive, mut has_sessions, mut cut_off, mut buffered) = (Vec::new(), false, 0, 0);
+    let mut is_calm = confirmed_at.is_some_and(|at| now - at < hub.config.leader_timeout);
     for connection in connections {
         let mut state = connection.state.lock();
         buffered += state.buffered_bytes();
+        // By the contact before this round's, since that is what the leader's timer runs from.
+        is_calm &= state.is_open()
+            && state.grant.is_some_and(|Grant { timeout, .. }| {
+                timeout >= hub.config.leader_timeout * CALM_TIMEOUTS && now - state.heard_at < timeout / 2
+            });
         if std::mem::take(&mut state.is_heard) || state.is_waiting_for_us() {
             state.heard_at = now;
         }
@@ -74,7 +88,10 @@ fn inspect(hub: &Hub, connections: &[Arc<Connection>]) {
             _ => {}
         }
     }
-    if has_sessions {
+    is_calm &= buffered == 0;
+    if is_calm {
+        hub.replica.note_contact(alive);
+    } else if has_sessions {
         hub.replica.report_contact(alive);
     }
     if cut_off > 0 {
@@ -83,6 +100,7 @@ fn inspect(hub: &Hub, connections: &[Arc<Connection>]) {
     if buffered > limits::ALL_BUFFER_BYTES {
         shed(connections, buffered);
     }
+    is_calm
 }
 
 fn shed(connections: &[Arc<Connection>], mut buffered: usize) {

@@ -15,9 +15,11 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Response, Status};
 use zookery_raft::{NodeId, Seat};
 
+use crate::line::Line;
 use crate::proto::peer_client::PeerClient;
 use crate::proto::{
-    BarrierRequest, Enlistment, Greeting, HandOverRequest, Profile, Proposal, ReconfigReply, ReconfigRequest,
+    BarrierReply, BarrierRequest, Enlistment, Greeting, HandOverRequest, Profile, Proposal, ReconfigReply,
+    ReconfigRequest,
 };
 use crate::{ENSEMBLE_HEADER, FRAME_BYTES, MAX_MESSAGE_BYTES, NODE_HEADER, Network, WINDOW_BYTES};
 
@@ -40,6 +42,8 @@ pub struct Target {
     pub ensemble: u64,
     pub node: NodeId,
 }
+
+pub type BarrierLine = Line<BarrierRequest, BarrierReply>;
 
 /// Finds a member of our own ensemble. It is asked at each call, so that addresses can change.
 pub trait Directory: Send + Sync + 'static {
@@ -79,7 +83,7 @@ impl Peers {
         });
         // Pings, not deadlines, end the long calls to a silent peer.
         let channel = Endpoint::from_static("http://peer")
-            .http2_keep_alive_interval(patience)
+            .http2_keep_alive_interval(patience * 2)
             .keep_alive_timeout(patience * 2)
             .initial_stream_window_size(WINDOW_BYTES)
             .initial_connection_window_size(WINDOW_BYTES * 4)
@@ -122,9 +126,15 @@ impl Peer {
         }
     }
 
-    pub async fn barrier(mut self, target: Target, request: BarrierRequest) -> Result<u64, CallError> {
-        let reply = within(self.patience, self.control.barrier(addressed(target, request))).await?;
-        Ok(reply.index)
+    /// `line` must have been used with no other target.
+    pub async fn barrier(
+        mut self,
+        target: Target,
+        line: &mut BarrierLine,
+        request: BarrierRequest,
+    ) -> Result<u64, CallError> {
+        let reply = line.ask(request, self.patience, |requests| self.control.barrier(addressed(target, requests)));
+        Ok(reply.await?.index)
     }
 
     pub async fn reconfig(mut self, target: Target, request: ReconfigRequest) -> Result<ReconfigReply, CallError> {

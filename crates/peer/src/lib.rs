@@ -6,6 +6,7 @@ mod certificates;
 mod client;
 mod convert;
 mod dialect;
+mod line;
 mod network;
 mod raft_network;
 mod screen;
@@ -18,7 +19,7 @@ mod proto {
 }
 
 pub use certificates::CertificateTls;
-pub use client::{CallError, Directory, Peer, Peers, Target};
+pub use client::{BarrierLine, CallError, Directory, Peer, Peers, Target};
 pub use network::{Io, Link, Network};
 pub use proto::profile::Stage;
 pub use proto::{BarrierRequest, Enlistment, Greeting, Profile, Proposal, ReconfigReply, ReconfigRequest, SeedSummary};

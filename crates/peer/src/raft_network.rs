@@ -16,10 +16,12 @@ use openraft::raft::{
     VoteResponse,
 };
 use openraft::type_config::alias::SnapshotOf;
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use zookery_raft::{NodeId, Seat, Types, Vote};
 
 use crate::client::{addressed, within};
+use crate::line::Line;
 use crate::proto::snapshot_part::Part;
 use crate::{CallError, Directory, Peer, Target, proto};
 
@@ -44,7 +46,8 @@ impl<S: SnapshotSource> RaftNetworkFactory<Types> for RaftNetwork<S> {
     type Network = RaftClient<S>;
 
     async fn new_client(&mut self, node: NodeId, seat: &Seat) -> RaftClient<S> {
-        RaftClient { network: Self::new(self.directory.clone()), node, seat: seat.clone(), is_for_heartbeats: false }
+        let network = Self::new(self.directory.clone());
+        RaftClient { network, node, seat: seat.clone(), is_for_heartbeats: false, heartbeats: Mutex::default() }
     }
 
     async fn new_heartbeat_client(&mut self, node: NodeId, seat: &Seat) -> RaftClient<S> {
@@ -57,6 +60,8 @@ pub struct RaftClient<S> {
     node: NodeId,
     seat: Seat,
     is_for_heartbeats: bool,
+    /// Never locked. The wrapper makes it `Sync`, as openraft requires.
+    heartbeats: Mutex<Line<proto::AppendRequest, proto::AppendReply>>,
 }
 
 type RpcResult<T> = Result<T, RPCError<Types>>;
@@ -83,8 +88,9 @@ impl<S: SnapshotSource> RaftNetworkV2<Types> for RaftClient<S> {
         _: RPCOption,
     ) -> RpcResult<AppendResult<Types>> {
         let (mut peer, target) = self.locate();
-        let call = peer.control.heartbeat(addressed(target, request.into()));
-        Ok(within(peer.patience, call).await.map_err(unreachable)?.into())
+        let line = self.heartbeats.get_mut();
+        let reply = line.ask(request.into(), peer.patience, |all| peer.control.heartbeat(addressed(target, all)));
+        Ok(reply.await.map_err(unreachable)?.into())
     }
 
     fn stream_append<'s, I>(

@@ -68,7 +68,7 @@ pub trait Host: Send + Sync + 'static {
     ) -> Result<<Self::Machine as RaftStateMachine<Types>>::SnapshotData, Refusal>;
 }
 
-/// Serves until the links end. A peer that is silent for three times `patience` is dropped.
+/// Serves until the links end. A peer that is silent for twelve times `patience` is dropped.
 pub async fn serve(
     links: BoxStream<'static, (Link, SocketAddr)>,
     host: impl Host,
@@ -79,7 +79,7 @@ pub async fn serve(
     let links = links.map(|(link, _)| io::Result::Ok(Box::new(link) as Box<dyn Accepted>));
     let service = PeerServer::new(Service(Arc::new(host))).max_decoding_message_size(MAX_MESSAGE_BYTES);
     Server::builder()
-        .http2_keepalive_interval(Some(patience))
+        .http2_keepalive_interval(Some(patience * 10))
         .http2_keepalive_timeout(Some(patience * 2))
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES * 4)
@@ -109,6 +109,24 @@ where
     messages.scan((), |(), message| std::future::ready(message.ok().and_then(|message| message.try_into().ok())))
 }
 
+async fn answer_heartbeat(
+    raft: Raft<Types, impl RaftStateMachine<Types>>,
+    request: AppendEntriesRequest<Types>,
+) -> Result<proto::AppendReply, Status> {
+    let (vote, previous) = (request.vote, request.prev_log_id);
+    // openraft answers after the pending flush, and the leader sends no heartbeat until then, so a slow
+    // disk would start an election. A heartbeat's success says only that we still follow that leader.
+    let still_follows = async {
+        tokio::time::sleep(HEARTBEAT_FLUSH_WAIT).await;
+        raft.with_raft_state(move |state| *state.vote_ref() == vote).await
+    };
+    tokio::select! {
+        biased;
+        result = raft.append_entries(request) => Ok(result.map_err(refuse)?.into()),
+        Ok(true) = still_follows => Ok(Ok(previous).into()),
+    }
+}
+
 #[tonic::async_trait]
 impl<H: Host> Peer for Service<H> {
     type AppendStream = BoxStream<'static, Result<proto::AppendReply, Status>>;
@@ -124,21 +142,11 @@ impl<H: Host> Peer for Service<H> {
         Ok(Response::new(replies.boxed()))
     }
 
-    async fn heartbeat(&self, request: Request<proto::AppendRequest>) -> Reply<proto::AppendReply> {
-        let (raft, request) = self.admit(request)?;
-        let request = AppendEntriesRequest::<Types>::try_from(request)?;
-        let (vote, previous) = (request.vote, request.prev_log_id);
-        // openraft answers after the pending flush, and the leader sends no heartbeat until then, so a slow
-        // disk would start an election. A heartbeat's success says only that we still follow that leader.
-        let still_follows = async {
-            tokio::time::sleep(HEARTBEAT_FLUSH_WAIT).await;
-            raft.with_raft_state(move |state| *state.vote_ref() == vote).await
-        };
-        tokio::select! {
-            biased;
-            result = raft.append_entries(request) => Ok(Response::new(result.map_err(refuse)?.into())),
-            Ok(true) = still_follows => Ok(Response::new(Ok(previous).into())),
-        }
+    type HeartbeatStream = BoxStream<'static, Result<proto::AppendReply, Status>>;
+
+    async fn heartbeat(&self, request: Request<Streaming<proto::AppendRequest>>) -> Reply<Self::HeartbeatStream> {
+        let (raft, requests) = self.admit(request)?;
+        Ok(Response::new(until_broken(requests).then(move |request| answer_heartbeat(raft.clone(), request)).boxed()))
     }
 
     async fn vote(&self, request: Request<proto::VoteRequest>) -> Reply<proto::VoteReply> {
@@ -180,9 +188,15 @@ impl<H: Host> Peer for Service<H> {
         Ok(Response::new(Empty {}))
     }
 
-    async fn barrier(&self, request: Request<proto::BarrierRequest>) -> Reply<proto::BarrierReply> {
-        let (_, request) = self.admit(request)?;
-        Ok(Response::new(proto::BarrierReply { index: self.0.barrier(request).await.map_err(refuse)? }))
+    type BarrierStream = BoxStream<'static, Result<proto::BarrierReply, Status>>;
+
+    async fn barrier(&self, request: Request<Streaming<proto::BarrierRequest>>) -> Reply<Self::BarrierStream> {
+        let (host, (_, requests)) = (self.0.clone(), self.admit(request)?);
+        let replies = until_broken(requests).then(move |request| {
+            let host = host.clone();
+            async move { Ok(proto::BarrierReply { index: host.barrier(request).await.map_err(refuse)? }) }
+        });
+        Ok(Response::new(replies.boxed()))
     }
 
     async fn reconfig(&self, request: Request<ReconfigRequest>) -> Reply<ReconfigReply> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{info, warn};
 
 use crate::{Link, Network};
@@ -56,9 +56,13 @@ struct Listener {
 impl Listener {
     async fn accept(&mut self) -> (Link, SocketAddr) {
         loop {
-            let Ok(accepted) = timeout_at(self.next_check, self.socket.accept()).await else {
-                self.follow_name().await;
-                continue;
+            let accepted = tokio::select! {
+                biased;
+                accepted = self.socket.accept() => accepted,
+                () = sleep_until(self.next_check), if self.name.is_some() => {
+                    self.follow_name().await;
+                    continue;
+                }
             };
             match accepted.and_then(|(socket, from)| Ok((link(socket)?, from))) {
                 Ok(accepted) => return accepted,

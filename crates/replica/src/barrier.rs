@@ -9,8 +9,8 @@ use std::time::Duration;
 use openraft::raft::linearizable_read::LinearizerOption;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
-use tokio::time::{Instant, sleep, timeout};
-use zookery_peer::{BarrierRequest, Refusal};
+use tokio::time::{Instant, sleep};
+use zookery_peer::{BarrierLine, BarrierRequest, Refusal};
 
 use crate::leadership::Leader;
 use crate::node::Node;
@@ -39,15 +39,19 @@ impl Barrier {
     pub async fn commit_index(&self) -> u64 {
         let (sender, receiver) = oneshot::channel();
         self.state.lock().waiters.push(sender);
-        self.wanted.notify_one();
+        self.hasten();
         match receiver.await {
             Ok(index) => index,
             Err(_member_stopped) => std::future::pending().await,
         }
     }
 
-    pub fn report(&self, sessions: impl IntoIterator<Item = i64>) {
+    /// The next call carries these.
+    pub fn note(&self, sessions: impl IntoIterator<Item = i64>) {
         self.state.lock().sessions.extend(sessions);
+    }
+
+    pub fn hasten(&self) {
         self.wanted.notify_one();
     }
 
@@ -69,13 +73,17 @@ impl State {
 pub async fn drive(node: Arc<Node>) -> Result<(), Error> {
     let (shared, barrier) = (&node.shared, &node.shared.barrier);
     let (mut pause, mut is_idle) = (Duration::ZERO, false);
+    let (mut line, mut line_leader) = (BarrierLine::default(), None);
     loop {
         let (mut waiters, mut sessions, mut sent) = (Vec::new(), Vec::new(), Instant::now());
         let attempt = shared.under_leader(|leader| {
             let mut state = barrier.state.lock();
             (waiters, sessions) = (std::mem::take(&mut state.waiters), state.sessions.drain().collect());
             sent = Instant::now();
-            call(&node, leader, BarrierRequest { sessions: sessions.clone(), leisurely: is_idle })
+            if line_leader.replace(leader.clone()).as_ref() != Some(&leader) {
+                line = BarrierLine::default();
+            }
+            call(&node, leader, &mut line, BarrierRequest { sessions: sessions.clone(), leisurely: is_idle })
         });
         // A call that nobody asked for gives way to one that somebody did.
         let index = tokio::select! {
@@ -102,20 +110,24 @@ pub async fn drive(node: Arc<Node>) -> Result<(), Error> {
         barrier.state.lock().count_proofs(*shared.applied.borrow());
         if index.is_some() && is_seated {
             pause = Duration::ZERO;
-            is_idle = timeout(shared.config.leader_timeout / 2, barrier.wanted.notified()).await.is_err();
+            is_idle = tokio::select! {
+                biased;
+                () = barrier.wanted.notified() => false,
+                () = shared.pulse.between(shared.config.leader_timeout / 6, shared.config.leader_timeout / 2) => true,
+            };
         } else if !std::mem::take(&mut is_idle) {
-            pause = (pause + Duration::from_millis(1)).min(shared.heartbeat_interval());
+            pause = (pause + Duration::from_millis(1)).min(shared.retry_interval());
             sleep(pause).await;
         }
     }
 }
 
-async fn call(node: &Node, leader: Leader, request: BarrierRequest) -> Option<u64> {
+async fn call(node: &Node, leader: Leader, line: &mut BarrierLine, request: BarrierRequest) -> Option<u64> {
     if leader.id.node_id == node.id {
         return confirm(node, request).await.ok();
     }
     let (peer, target) = node.shared.locate(leader.id.node_id, &leader.seat);
-    peer.barrier(target, request).await.ok()
+    peer.barrier(target, line, request).await.ok()
 }
 
 /// The leader's side. It notes the contact first, so any later leader starts its timers later still.

@@ -104,7 +104,7 @@ async fn gather(shared: &Shared, compare_trees: bool) -> Vec<MemberReport> {
             break survey;
         }
         sleep(pause).await;
-        pause = (pause * 2).min(shared.heartbeat_interval());
+        pause = (pause * 2).min(shared.retry_interval());
     };
 
     let mut digests: Vec<_> = lobby::profiles(&survey).filter_map(|profile| profile.digest).collect();

@@ -17,26 +17,32 @@ use crate::node::Node;
 use crate::status::Expiries;
 
 const TICK: Duration = Duration::from_millis(100);
-/// Members report contact in batches, so news of it can be this late.
+/// Members report contact in batches, so news of it can be this late when the session is near its end.
 const REPORT_DELAY: Duration = Duration::from_millis(200);
 const REPEAT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub async fn run(node: &Node, term: LeaderId) {
     let shared = &node.shared;
-    let mut timers = Timers::new(shared.heartbeat_interval() * 2 + TICK, shared.config.leader_timeout + TICK);
+    let mut timers = Timers::new(shared.config.leader_timeout * 2 / 9 + TICK, shared.config.leader_timeout + TICK);
     // A ZooKeeper that has lost its quorum can keep its clients for this long.
     timers.import_grace = shared.config.tick_time * shared.config.sync_limit;
-    let mut applied = shared.applied.subscribe();
+    let (mut applied, mut silent) = (shared.applied.subscribe(), node.silent_members());
     loop {
         while shared.tree.read().sessions().len() == 0 {
             applied.changed().await.expect("we hold the sender");
         }
-        sleep(TICK).await;
+        match node.is_only_voter() {
+            true => sleep(TICK).await,
+            // The clock advances only with a quorum's answer.
+            false => shared.pulse.between(TICK, TICK * 4).await,
+        }
         let answered_at = match node.is_only_voter() {
             true => Some(Instant::now()),
             false => node.metrics(|metrics| metrics.last_quorum_acked).map(|at| Instant::now() - at.elapsed()),
         };
         let Some(answered_at) = answered_at else { continue };
+        let silent_before = std::mem::replace(&mut silent, node.silent_members());
+        timers.may_have_missed_contact = !silent.is_subset(&silent_before);
         let expired = {
             let tree = shared.tree.read();
             timers.tick(Instant::now(), answered_at, node.contacts.lock().drain(), tree.sessions())
@@ -55,6 +61,8 @@ struct Timers {
     /// After a longer gap clients may have lost their connections, so all get a full timeout again.
     outage: Duration,
     import_grace: Duration,
+    /// A member has just fallen silent, perhaps with contact that it had yet to report.
+    may_have_missed_contact: bool,
     answered_at: Option<Instant>,
     clock: Duration,
     ticks: u64,
@@ -65,6 +73,8 @@ struct Timers {
 struct Timer {
     holder: Holder,
     heard: Duration,
+    /// `heard` is a guess. It is made only once, or a member that keeps failing would keep dead sessions alive.
+    is_presumed: bool,
     /// When its expiry was last proposed. The decision stands, since that entry may be in the log.
     expired: Option<Duration>,
     seen_at_tick: u64,
@@ -82,6 +92,7 @@ impl Timers {
             stall,
             outage,
             import_grace: Duration::ZERO,
+            may_have_missed_contact: false,
             answered_at: None,
             clock: Duration::ZERO,
             ticks: 0,
@@ -118,17 +129,20 @@ impl Timers {
         // The clock trails real time by the age of the last answer, and may yet make that up.
         let present = self.clock + (now - answered_at).min(self.stall);
         for session in contacts {
-            self.by_session.entry(session).and_modify(|timer| timer.heard = present);
+            self.by_session.entry(session).and_modify(|timer| (timer.heard, timer.is_presumed) = (present, false));
         }
 
         self.ticks += 1;
         let (mut due, count) = (Vec::new(), sessions.len());
         for session @ &Session { holder, timeout_ms, .. } in sessions {
             let grace = if session.is_imported() { self.import_grace } else { Duration::ZERO };
-            let fresh = || Timer { holder, heard: present + grace, expired: None, seen_at_tick: 0 };
+            let fresh = || Timer { holder, heard: present + grace, is_presumed: false, expired: None, seen_at_tick: 0 };
             let timer = self.by_session.entry(holder.session).or_insert_with(fresh);
             if timer.holder != holder {
                 *timer = fresh();
+            }
+            if self.may_have_missed_contact && !timer.is_presumed {
+                (timer.heard, timer.is_presumed) = (timer.heard.max(present), true);
             }
             timer.seen_at_tick = self.ticks;
             let deadline = timer.deadline(timeout_ms);
@@ -193,6 +207,12 @@ mod tests {
             (0..ms / 100).for_each(|_| assert_eq!(self.tick(100, 0, is_heard), []));
         }
 
+        fn lose_a_member(&mut self) {
+            self.timers.may_have_missed_contact = true;
+            self.run(100, false);
+            self.timers.may_have_missed_contact = false;
+        }
+
         /// Runs in silence until the expiry is proposed, and returns how long that took.
         fn ms_until_expiry(&mut self) -> u64 {
             100 * (1..100).find(|_| self.tick(100, 0, false) == [self.holder]).expect("it expires")
@@ -213,6 +233,19 @@ mod tests {
         leader.run(3500, false);
         assert_eq!(leader.tick(900, 0, false), []);
         assert_eq!(leader.ms_until_expiry(), 700);
+    }
+
+    #[test]
+    fn losing_a_member_starts_a_timer_again_but_only_once_for_each_contact() {
+        let mut leader = Leader::new();
+        for _ in 0..2 {
+            leader.run(100, true);
+            leader.run(3000, false);
+            leader.lose_a_member();
+            leader.run(2900, false);
+        }
+        leader.lose_a_member();
+        assert_eq!(leader.ms_until_expiry(), TIMEOUT_MS + 300 - 3000);
     }
 
     #[test]

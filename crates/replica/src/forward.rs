@@ -38,7 +38,7 @@ async fn keep_sending(node: &Node, leader: Leader) {
             () = stall(shared, patience) => patience = (patience * 2).min(shared.config.leader_timeout * 32),
         }
         pause = if started.elapsed() > shared.config.leader_timeout { FIRST_RETRY } else { pause * 2 };
-        pause = pause.min(shared.heartbeat_interval());
+        pause = pause.min(shared.retry_interval());
         sleep(pause).await;
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use openraft::async_runtime::WatchReceiver;
 use openraft::raft::TransferLeaderRequest;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::info;
 use zookery_raft::{LeaderId, NodeId, Seat, Vote};
 
@@ -107,16 +107,27 @@ fn publish(node: &Node, leader: Option<Leader>) {
 }
 
 /// Runs the leader's duties in each term that this member leads. Nothing carries over between terms.
-pub async fn lead(node: Arc<Node>) -> Result<(), Error> {
+pub async fn lead_or_follow(node: Arc<Node>) -> Result<(), Error> {
     loop {
         let duties = async |leader: Leader| {
             if leader.id.node_id == node.id {
                 *node.shared.gauges.leading_since.lock() = Some(Instant::now());
                 tokio::join!(expiry::run(&node, leader.id), reaper::run(&node, leader.id), roster::run(&node));
             }
-            std::future::pending::<()>().await
+            replace_when_silent(&node, leader.id).await
         };
         node.shared.under_leader(duties).await;
+    }
+}
+
+async fn replace_when_silent(node: &Node, leader: LeaderId) {
+    // Every follower's lease has ended by then.
+    let patience = node.shared.config.leader_timeout * 5 / 6;
+    loop {
+        while timeout(patience, node.shared.pulse.next()).await.is_ok() {}
+        replace_dead(node, leader).await;
+        // Any further elections are openraft's.
+        node.shared.pulse.next().await;
     }
 }
 

@@ -22,6 +22,7 @@ mod node;
 mod outbox;
 mod peer_auth;
 mod peer_port;
+mod pulse;
 mod reaper;
 mod reconfig;
 mod recover;
@@ -138,11 +139,17 @@ impl Replica {
 
     /// Tells the leader that these sessions' clients are alive.
     pub fn report_contact(&self, sessions: impl IntoIterator<Item = i64>) {
-        self.0.barrier.report(sessions);
+        self.note_contact(sessions);
+        self.0.barrier.hasten();
+    }
+
+    /// As `report_contact`, but with the next regular call, which is due within `leaderTimeout`.
+    pub fn note_contact(&self, sessions: impl IntoIterator<Item = i64>) {
+        self.0.barrier.note(sessions);
     }
 
     /// The last moment at which this member is known to have been up to date with a leader that had a quorum
-    /// and had heard of all contact reported before.
+    /// and had heard of all contact that was reported or noted before.
     pub fn confirmed_at(&self) -> Option<Instant> {
         self.0.confirmed_at()
     }

@@ -145,7 +145,7 @@ pub async fn wait(node: Arc<Node>) -> Result<(), Error> {
             info!("serving clients");
         }
         while shared.is_serving() {
-            sleep(shared.config.leader_timeout).await;
+            shared.pulse.between(shared.config.leader_timeout / 2, shared.config.leader_timeout).await;
             check_rivals(&node, true).await?;
         }
     }
@@ -217,7 +217,7 @@ pub async fn set_aside_when_healable(shared: &Shared, damage: OpenError) -> Resu
             return Ok(());
         }
         let (unusable, voters) = count_voters(shared, &survey, |it| matches!(it.stage(), Stage::New | Stage::Damaged));
-        sleep(shared.heartbeat_interval()).await;
+        sleep(shared.retry_interval()).await;
         if unusable * 2 >= voters {
             // Stay a little, so that the others see this too.
             sleep(shared.config.leader_timeout).await;

@@ -1,11 +1,12 @@
 //! Starts Raft on a member's files, runs the tasks around it, and stops it.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use openraft::async_runtime::WatchReceiver;
-use openraft::{RaftMetrics, SnapshotPolicy};
+use openraft::{Instant as _, RaftMetrics, SnapshotPolicy};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tracing::warn;
@@ -19,7 +20,8 @@ use crate::machine::{FULL_DISK_RETRY, Machine};
 use crate::seats::AddressBook;
 use crate::shared::Shared;
 use crate::{
-    Error, Observer, barrier, compaction, forward, leadership, lobby, peer_port, reconfig, relist, seed, succession,
+    Error, Observer, barrier, compaction, forward, leadership, lobby, peer_port, pulse, reconfig, relist, seed,
+    succession,
 };
 
 pub type Raft = openraft::Raft<Types, Machine>;
@@ -46,6 +48,15 @@ impl Node {
 
     pub fn is_only_voter(&self) -> bool {
         self.metrics(|metrics| metrics.membership_config.voter_ids().eq([self.id]))
+    }
+
+    /// On a leader: the members that have missed a heartbeat or two.
+    pub fn silent_members(&self) -> BTreeSet<NodeId> {
+        let patience = self.shared.config.leader_timeout / 2;
+        self.metrics(|metrics| {
+            let others = metrics.heartbeat.iter().flatten().filter(|(id, _)| **id != self.id);
+            others.filter(|(_, at)| at.is_none_or(|at| at.elapsed() > patience)).map(|(&id, _)| id).collect()
+        })
     }
 
     /// The newest in the log, which may not be committed yet.
@@ -86,7 +97,8 @@ pub async fn run(
         let store = node.store.clone();
         tasks.spawn(async move { Err(store.failed().await.into()) });
         tasks.spawn(leadership::track(node.clone()));
-        tasks.spawn(leadership::lead(node.clone()));
+        tasks.spawn(leadership::lead_or_follow(node.clone()));
+        tasks.spawn(pulse::keep(node.clone()));
         tasks.spawn(lobby::wait(node.clone()));
         tasks.spawn(forward::pump(node.clone()));
         tasks.spawn(barrier::drive(node.clone()));
@@ -177,14 +189,16 @@ async fn start(shared: &Arc<Shared>, observer: Box<dyn Observer>) -> Result<Arc<
 
 fn raft_config(shared: &Shared) -> Result<Arc<openraft::Config>, Error> {
     let leader_timeout = shared.config.leader_timeout.as_millis() as u64;
+    let lease = leader_timeout * 2 / 3;
     let config = openraft::Config {
         heartbeat_interval: shared.heartbeat_interval().as_millis() as u64,
-        // A follower waits out the leader's lease, which is the maximum, and then an election timeout.
+        // The maximum is also the leader's lease, and a leader that stalls past it falls silent. Followers would wait
+        // for up to twice as long, so `leadership::lead_or_follow` starts the first election sooner.
         election_timeout_min: leader_timeout / 3,
-        election_timeout_max: leader_timeout / 2,
+        election_timeout_max: lease,
         enable_pre_vote: Some(true),
         // Or a leader that can send but not hear would keep the others from electing a new one.
-        quorum_loss_probe_interval: Some(leader_timeout),
+        quorum_loss_probe_interval: Some(lease * 2),
         backoff: Some("10ms 20ms 40ms ...250ms".into()),
         // It would skip the pre-vote, so a former leader would depose its successor.
         enable_leader_restore: Some(false),

@@ -90,7 +90,7 @@ async fn logged_address(shared: &Shared) -> Address {
     let node = loop {
         match shared.node() {
             Some(node) => break node,
-            None => sleep(shared.heartbeat_interval()).await,
+            None => sleep(shared.retry_interval()).await,
         }
     };
     let membership = node.membership();

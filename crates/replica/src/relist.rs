@@ -26,6 +26,7 @@ pub async fn follow_file(shared: Arc<Shared>) -> Result<(), Error> {
             Ok(servers) => {
                 info!("the file now lists servers {:?}", servers.iter().map(|server| server.id).collect::<Vec<_>>());
                 shared.listed.write().clone_from(servers);
+                shared.knock.notify_waiters();
             }
             Err(error) => warn!("keeping the earlier server lines: {error}"),
         }

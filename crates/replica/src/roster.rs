@@ -8,17 +8,19 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use openraft::ChangeMembers;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 use zookery_config::Server;
 use zookery_peer::{Enlistment, Profile, Stage};
-use zookery_raft::{Membership, NodeId, Seat};
+use zookery_raft::{LogId, Membership, NodeId, Seat};
 
 use crate::lobby::{self, Survey};
 use crate::node::Node;
+use crate::shared::Shared;
 use crate::{seats, succession};
 
 const CATCH_UP_POLL: Duration = Duration::from_millis(5);
+const LONGEST_REST: Duration = Duration::from_secs(10);
 
 /// What has been logged about each server since it was last up.
 type Problems = BTreeMap<u64, BTreeSet<String>>;
@@ -41,13 +43,34 @@ pub async fn run(node: &Node) {
     let mut pause = CATCH_UP_POLL;
     loop {
         let knock = shared.knock.notified();
+        let before = membership_id(node);
         let is_settled = tend(node, &mut problems).await.is_ok();
         pause = if is_settled { CATCH_UP_POLL } else { (pause * 2).min(shared.config.leader_timeout) };
         sleep(pause).await;
         if is_settled {
-            timeout(shared.config.leader_timeout, knock).await.ok();
+            let is_well = || problems.is_empty() && membership_id(node) == before && node.silent_members().is_empty();
+            tokio::select! {
+                biased;
+                () = knock => {}
+                () = rest(shared, is_well) => {}
+            }
         }
     }
+}
+
+/// A survey calls every server, so it is rare while nothing suggests a change.
+async fn rest(shared: &Shared, is_well: impl Fn() -> bool) {
+    let since = Instant::now();
+    loop {
+        shared.pulse.between(shared.config.leader_timeout / 2, shared.config.leader_timeout).await;
+        if !is_well() || since.elapsed() > LONGEST_REST {
+            return;
+        }
+    }
+}
+
+fn membership_id(node: &Node) -> Option<LogId> {
+    node.metrics(|metrics| *metrics.membership_config.log_id())
 }
 
 async fn tend(node: &Node, problems: &mut Problems) -> Result<(), Setback> {
@@ -126,6 +149,7 @@ pub async fn muster(node: &Node, servers: &[Server]) -> Survey {
 }
 
 fn report(survey: &Survey, problems: &mut Problems) {
+    problems.retain(|server, _| survey.contains_key(server));
     for (&server, answer) in survey {
         match answer {
             Err(problem) if problems.entry(server).or_default().insert(problem.clone()) => warn!("{problem}"),

@@ -19,9 +19,12 @@ use crate::leadership::Leader;
 use crate::node::Node;
 use crate::outbox::Outbox;
 use crate::peer_port::PeerPorts;
+use crate::pulse::Pulse;
 use crate::seed::Heritage;
 use crate::status::Gauges;
 use crate::{Error, Machinery, Published, peer_auth};
+
+const USUAL_HEARTBEAT: Duration = Duration::from_millis(200);
 
 pub struct Shared {
     pub config: Arc<Config>,
@@ -41,6 +44,7 @@ pub struct Shared {
     pub leader: watch::Sender<Option<Leader>>,
     pub outbox: Outbox,
     pub barrier: Barrier,
+    pub pulse: Pulse,
     pub gauges: Gauges,
     pub checkpoints: Checkpoints,
     pub desk: Desk,
@@ -55,7 +59,7 @@ pub struct Shared {
     pub node: RwLock<Option<Arc<Node>>>,
     /// Held while the member decides which ensemble it belongs to.
     pub allegiance: tokio::sync::Mutex<()>,
-    /// A member that wants in has called.
+    /// A member that wants in has called, or the list of servers has changed.
     pub knock: Notify,
 }
 
@@ -76,6 +80,7 @@ impl Shared {
             leader: watch::Sender::new(None),
             outbox: Outbox::default(),
             barrier: Barrier::default(),
+            pulse: Pulse::default(),
             gauges: Gauges::default(),
             checkpoints: Checkpoints::default(),
             desk: Desk::default(),
@@ -106,7 +111,13 @@ impl Shared {
         store_options(&self.config, &self.machinery)
     }
 
+    /// At least three fit in a leader's lease.
     pub fn heartbeat_interval(&self) -> Duration {
+        USUAL_HEARTBEAT.clamp(self.config.leader_timeout / 9, self.config.leader_timeout * 2 / 9)
+    }
+
+    /// The pause between two tries at something that is holding up service.
+    pub fn retry_interval(&self) -> Duration {
         self.config.leader_timeout / 9
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use zookery_harness::request::{create, set_if};
+use zookery_harness::request::{PING, create, set_if};
 use zookery_harness::{Client, Member, in_time};
 use zookery_wire::Request;
 
@@ -32,7 +32,23 @@ impl Traffic {
         Traffic::start(client, Duration::from_millis(100), move |_| vec![request.clone()]).await
     }
 
+    /// Pings at a third of its timeout, as stock clients do. It returns at once.
+    pub fn idling(client: Client) -> Traffic {
+        let pause = Duration::from_millis(client.granted.timeout_ms as u64 / 3);
+        Traffic::spawn(client, pause, |_| vec![PING])
+    }
+
     async fn start(
+        client: Client,
+        pause: Duration,
+        requests: impl Fn(i32) -> Vec<Request<'static>> + Send + 'static,
+    ) -> Traffic {
+        let mut traffic = Traffic::spawn(client, pause, requests);
+        traffic.goes_on().await;
+        traffic
+    }
+
+    fn spawn(
         mut client: Client,
         pause: Duration,
         requests: impl Fn(i32) -> Vec<Request<'static>> + Send + 'static,
@@ -49,9 +65,7 @@ impl Traffic {
                 tokio::time::sleep(pause).await;
             }
         });
-        let mut traffic = Traffic { rounds, task };
-        traffic.goes_on().await;
-        traffic
+        Traffic { rounds, task }
     }
 
     /// Waits for the replies to requests that were sent after this call.

@@ -50,6 +50,7 @@ fn start_clients(world: &World, rng: &mut StdRng) -> (oneshot::Sender<()>, onesh
         keys: rng.random_range(2..=6),
         value_bytes: pick(rng, &[16, 128, 128, 1500]),
         pause: Duration::from_millis(pick(rng, &[50, 150, 400])),
+        // Members report contact less often for the longest.
         session_timeout: Duration::from_secs(pick(rng, &[3, 4, 6])),
         patience: CLIENT_PATIENCE,
     };
