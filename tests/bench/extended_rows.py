@@ -18,6 +18,7 @@ SET = WORKLOADS["set"]
 CROWD = 10_000
 DELAY_MS = 5
 SOAK_SECONDS = 600
+IDLE_SESSIONS = {"idle-cpu-30s": 30, "idle-cpu-4s": 4}
 
 
 def wide_parent(rig: Rig) -> Rounds:
@@ -185,13 +186,22 @@ def protected(name: str, title: str, protect: Callable[[Ensemble], None]) -> Exp
 
 
 def idle_cpu(rig: Rig) -> Rounds:
+    def percent() -> float:
+        # Long enough for every connection to ping once.
+        return 100 * ensemble.cpu_share(10) / len(ensemble.members)
+
     with rig.unstarted() as ensemble:
         ensemble.start()
         # The JVM goes on compiling for a while.
         time.sleep(rig.options.warmup / 6)
         for _ in rig.rounds:
-            share = ensemble.cpu_share(rig.options.seconds) / len(ensemble.members)
-            yield [Sample("idle-cpu", 100 * share)]
+            yield [Sample("idle-cpu", percent())]
+        for row, timeout in IDLE_SESSIONS.items():
+            for _ in rig.rounds if rig.wants(row) else ():
+                with Load(ensemble.hosts, f"idle -c 30 --timeout {timeout}", 300, 5) as clients:
+                    cpu = percent()
+                    result = clients.stop()
+                yield [sample(row, cpu, result)]
 
 
 def soak(rig: Rig) -> Rounds:
@@ -278,7 +288,16 @@ EXPERIMENTS = [
     impaired("slow-link", f"setData 32x32, {DELAY_MS} ms each way between members", slow_link),
     protected("tls-client", "setData 32x32, mutual TLS for clients", tls.for_clients),
     protected("tls-peer", "setData 32x32, mutual TLS between members", tls.for_peers),
-    Experiment([Row("idle-cpu", "idle CPU per member", "%")], idle_cpu),
+    Experiment(
+        [
+            Row("idle-cpu", "idle CPU per member", "%"),
+            *(
+                Row(row, f"idle CPU per member, 30 sessions with timeouts of {timeout} s", "%")
+                for row, timeout in IDLE_SESSIONS.items()
+            ),
+        ],
+        idle_cpu,
+    ),
     Experiment(
         [
             Row("ten-million-create", "create ten million empty znodes", "/s"),
