@@ -130,7 +130,7 @@ async fn a_standalone_servers_stall_does_not_count() {
 #[tokio::test]
 async fn a_leaders_own_stall_does_not_count() {
     // It is not replaced meanwhile, so the timers that were running go on.
-    stall_the_leader(launch(3, &[("leaderTimeout", "12000")]).await).await;
+    stall_the_leader(launch(3, &[("leaderTimeout", "18000")]).await).await;
 }
 
 #[tokio::test]

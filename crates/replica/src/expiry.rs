@@ -72,9 +72,9 @@ struct Timers {
 
 struct Timer {
     holder: Holder,
+    /// The last contact, or a later moment at which one may have been missed.
     heard: Duration,
-    /// `heard` is a guess. It is made only once, or a member that keeps failing would keep dead sessions alive.
-    is_presumed: bool,
+    reported: Duration,
     /// When its expiry was last proposed. The decision stands, since that entry may be in the log.
     expired: Option<Duration>,
     seen_at_tick: u64,
@@ -129,20 +129,22 @@ impl Timers {
         // The clock trails real time by the age of the last answer, and may yet make that up.
         let present = self.clock + (now - answered_at).min(self.stall);
         for session in contacts {
-            self.by_session.entry(session).and_modify(|timer| (timer.heard, timer.is_presumed) = (present, false));
+            self.by_session.entry(session).and_modify(|timer| (timer.heard, timer.reported) = (present, present));
         }
 
         self.ticks += 1;
         let (mut due, count) = (Vec::new(), sessions.len());
         for session @ &Session { holder, timeout_ms, .. } in sessions {
             let grace = if session.is_imported() { self.import_grace } else { Duration::ZERO };
-            let fresh = || Timer { holder, heard: present + grace, is_presumed: false, expired: None, seen_at_tick: 0 };
+            let fresh = || Timer { holder, heard: present + grace, reported: present, expired: None, seen_at_tick: 0 };
             let timer = self.by_session.entry(holder.session).or_insert_with(fresh);
             if timer.holder != holder {
                 *timer = fresh();
             }
-            if self.may_have_missed_contact && !timer.is_presumed {
-                (timer.heard, timer.is_presumed) = (timer.heard.max(present), true);
+            if self.may_have_missed_contact {
+                // Bounded, or a member that keeps failing would keep dead sessions alive.
+                let latest = timer.reported + Duration::from_millis(timeout_ms as u64);
+                timer.heard = timer.heard.max(present.min(latest));
             }
             timer.seen_at_tick = self.ticks;
             let deadline = timer.deadline(timeout_ms);
@@ -236,16 +238,21 @@ mod tests {
     }
 
     #[test]
-    fn losing_a_member_starts_a_timer_again_but_only_once_for_each_contact() {
+    fn losing_a_member_starts_a_timer_again_but_at_most_doubles_it() {
+        let mut leader = Leader::new();
+        leader.run(5 * TIMEOUT_MS, true);
+        for _ in 0..2 {
+            leader.run(1400, false);
+            leader.lose_a_member();
+        }
+        assert_eq!(leader.ms_until_expiry(), TIMEOUT_MS + 300);
+
         let mut leader = Leader::new();
         for _ in 0..2 {
-            leader.run(100, true);
-            leader.run(3000, false);
-            leader.lose_a_member();
             leader.run(2900, false);
+            leader.lose_a_member();
         }
-        leader.lose_a_member();
-        assert_eq!(leader.ms_until_expiry(), TIMEOUT_MS + 300 - 3000);
+        assert_eq!(6000 + leader.ms_until_expiry(), 2 * TIMEOUT_MS + 300);
     }
 
     #[test]

@@ -8,18 +8,22 @@ use openraft::async_runtime::WatchReceiver;
 use openraft::raft::TransferLeaderRequest;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::info;
+use zookery_peer::Greeting;
 use zookery_raft::{LeaderId, NodeId, Seat, Vote};
 
 use crate::node::Node;
 use crate::shared::Shared;
 use crate::status::Gauges;
-use crate::{Error, expiry, reaper, roster, seats};
+use crate::{Error, Role, expiry, reaper, roster, seats};
 
 /// Node ids are random and never 0.
 pub const NOBODY: NodeId = 0;
 
 /// Long enough for one candidate to win on a local network before the next one tries.
 pub const CANDIDATE_STAGGER: Duration = Duration::from_millis(10);
+
+/// How long a start waits to hear whether the last leader still leads.
+const START_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Leader {
@@ -48,7 +52,7 @@ pub async fn track(node: Arc<Node>) -> Result<(), Error> {
     let (mut known, mut search) = (None, Search::default());
     // openraft starts by trusting the last leader that it knew, but all members may have been down.
     let last_vote = node.raft.with_raft_state(|state| *state.vote_ref()).await.map_err(Error::fatal)?;
-    if last_vote.committed {
+    if last_vote.committed && !still_leads(&node, last_vote.leader_id.node_id).await {
         replace_dead(&node, last_vote.leader_id).await;
     }
     loop {
@@ -69,6 +73,14 @@ pub async fn track(node: Arc<Node>) -> Result<(), Error> {
             return Err(Error::fatal(stopped.map_or("Raft has ended".into(), |why| why.to_string())));
         }
     }
+}
+
+async fn still_leads(node: &Node, leader: NodeId) -> bool {
+    let Some(seat) = node.membership().get_node(&leader).filter(|_| leader != node.id).cloned() else { return false };
+    let (peer, _) = node.shared.locate(leader, &seat);
+    let answer =
+        timeout(START_PATIENCE, peer.hello(Greeting { server: node.shared.server_id(), ..Greeting::default() }));
+    matches!(answer.await, Ok(Ok(profile)) if profile.node == leader && profile.role == Role::Leader.name())
 }
 
 /// Counts and times the spells without a leader.
@@ -125,20 +137,27 @@ async fn replace_when_silent(node: &Node, leader: LeaderId) {
     let patience = node.shared.config.leader_timeout * 5 / 6;
     loop {
         while timeout(patience, node.shared.pulse.next()).await.is_ok() {}
-        replace_dead(node, leader).await;
+        campaign(node, leader).await;
         // Any further elections are openraft's.
         node.shared.pulse.next().await;
     }
 }
 
 /// Tries once to replace a leader whose process seems to be gone, without waiting out its lease.
-/// If it is alive after all, the others refuse the pre-vote and nothing changes.
+/// If it is alive after all, the others refuse the pre-vote, but this member has no lease until the next term.
 pub async fn replace_dead(node: &Node, leader: LeaderId) {
     let vote = Vote { leader_id: leader, committed: true };
     // A transfer to nobody only ends the lease here. Naming ourselves would skip the pre-vote.
     node.raft.handle_transfer_leader(TransferLeaderRequest::new(vote, NOBODY, None)).await.ok();
+    campaign(node, leader).await;
+}
+
+async fn campaign(node: &Node, leader: LeaderId) {
     // The highest node id wins a tie, so it goes first.
     let rank = node.membership().voter_ids().filter(|&other| other > node.id && other != leader.node_id).count();
     sleep(Duration::from_millis(1) + CANDIDATE_STAGGER * rank as u32).await;
-    node.raft.trigger().elect(true).await.ok();
+    // Having voted for an earlier candidate, it would now depose that one in the next term.
+    if node.raft.with_raft_state(move |state| state.vote_ref().leader_id == leader).await.unwrap_or(false) {
+        node.raft.trigger().elect(true).await.ok();
+    }
 }

@@ -23,6 +23,7 @@ mod os;
 mod plan;
 mod run;
 mod sweep;
+mod timing;
 mod trace;
 mod world;
 

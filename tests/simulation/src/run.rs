@@ -14,7 +14,7 @@ use crate::network::{CLIENTS, address};
 use crate::os::{self, Millis};
 use crate::plan::{CLIENT_PORT, Plan, pick};
 use crate::world::World;
-use crate::{Verdict, health, trace};
+use crate::{Verdict, health, timing, trace};
 
 const FAULT_TIME: Millis = 15_000;
 const CLIENT_PATIENCE: Duration = Duration::from_secs(30);
@@ -28,6 +28,10 @@ pub fn run(seed: u64) -> Verdict<String> {
     let plan = Plan::new(&mut rng);
     info!("{plan:?}");
     let mut world = World::new(plan, &mut rng);
+    // The other seeds have faults while the ensemble forms.
+    if seed.is_multiple_of(3) && timing::applies_to(&world.plan) {
+        timing::check(&mut world, &mut rng)?;
+    }
     let (finish, mut finished) = start_clients(&world, &mut rng);
 
     Schedule::new(rng, &world).run(&mut world, FAULT_TIME)?;
