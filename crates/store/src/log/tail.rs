@@ -35,6 +35,8 @@ pub struct Tail {
     written: u64,
     /// How far zeros were written ahead.
     zeroed: u64,
+    /// Kept, since the allocator would hold on to megabytes for each size that came and went.
+    zeros: Vec<u8>,
     /// The records that go at `written`.
     buffer: Vec<u8>,
     body: Vec<u8>,
@@ -64,6 +66,7 @@ impl Tail {
             flushed: end,
             written: end,
             zeroed: 0,
+            zeros: vec![0; ZEROED_AT_ONCE as usize],
             buffer: Vec::new(),
             body: Vec::new(),
             edits: Vec::new(),
@@ -172,7 +175,7 @@ impl Tail {
     fn zero_ahead(&mut self) -> io::Result<()> {
         let (from, to) = (self.end(), self.end().next_multiple_of(ZEROED_AT_ONCE).min(self.segment.size));
         if self.buffer.len() < SMALL_WRITE_BYTES && self.zeroed < from && from < to {
-            self.segment.file.write(&vec![0; (to - from) as usize], from)?;
+            self.segment.file.write(&self.zeros[..(to - from) as usize], from)?;
             self.zeroed = to;
         }
         Ok(())
