@@ -1,4 +1,4 @@
-//! Questions and answers in turn, on one stream. A call for each would double the work of an idle member.
+//! Questions and answers in turn, on one stream. A call for each would cost an idle member a third more CPU.
 
 use std::time::Duration;
 

@@ -20,7 +20,7 @@ use crate::layout::segment_name;
 const RECORD_ENTRIES: usize = 64;
 const RECORD_BYTES: usize = 64 << 10;
 const BUFFER_BYTES: usize = 1 << 20;
-/// The first flush of a preallocated block also changes the file's extents, which doubles the time of a small one.
+/// The first flush of a preallocated block also changes the file's extents, which can double the time of a small one.
 /// So a small write takes zeros along for those that follow. For a large one that would cost more than it saves.
 const SMALL_WRITE_BYTES: usize = 32 << 10;
 const ZEROED_AT_ONCE: u64 = 256 << 10;
